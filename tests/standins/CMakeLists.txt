@@ -13,3 +13,80 @@ if(TEGRAPROF_REAL_NVTX AND TEGRAPROF_NVTX_INCLUDE)
 else()
   target_include_directories(standin_nvtx INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/nvtx)
 endif()
+
+find_package(Threads REQUIRED)
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/standins)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/standins)
+# DT_RUNPATH, unlike DT_RPATH, gives way to the LD_LIBRARY_PATH that a test sets.
+add_link_options(LINKER:--enable-new-dtags)
+
+function(install_standin target folder)
+  install(TARGETS ${target} DESTINATION ${folder} COMPONENT standins EXCLUDE_FROM_ALL)
+endfunction()
+
+# Names the file exactly, with no development link beside it.
+function(set_soname target stem version)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${stem} SUFFIX .so.${version})
+endfunction()
+
+add_library(standin_cuda SHARED driver/driver.cc driver/report.cc)
+target_link_libraries(standin_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_soname(standin_cuda cuda 1)
+install_standin(standin_cuda lib/tegraprof-standins)
+
+add_library(standin_cupti_common OBJECT cupti/api.cc cupti/buffers.cc cupti/records.cc)
+
+function(add_standin_cupti name release so_version exports)
+  set(target standin_cupti_${name})
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/cupti/${exports})
+  add_library(${target} SHARED cupti/release.cc)
+  target_compile_definitions(${target} PRIVATE STANDIN_CUPTI_RELEASE=${release})
+  target_link_libraries(${target} PRIVATE standin_cupti_common Threads::Threads ${CMAKE_DL_LIBS})
+  # Never unloaded: the driver and a worker thread keep pointers into it.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  set_soname(${target} cupti ${so_version})
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/standins/cupti-${name} LINK_DEPENDS ${exports})
+  install_standin(${target} lib/tegraprof-standins/cupti-${name})
+endfunction()
+
+add_standin_cupti(10.2 kCupti102 10.2 exports-10.2.map)
+add_standin_cupti(11.4 kCupti114 11.4 exports.map)
+add_standin_cupti(11.8 kCupti118 11.8 exports.map)
+add_standin_cupti(12.2 kCupti122 12 exports.map)
+add_standin_cupti(12.6 kCupti126 12 exports.map)
+add_standin_cupti(13.0 kCupti130 13 exports.map)
+add_standin_cupti(13.0u1 kCupti130Update1 13 exports.map)
+# Where JetPack 6 has it, given the prefix /usr.
+install_standin(standin_cupti_12.6 local/cuda/targets/aarch64-linux/lib)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  find_path(TEGRAPROF_CUPTI_INCLUDE cupti_activity.h
+    HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include extras/CUPTI/include)
+  find_path(TEGRAPROF_CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+endif()
+if(TEGRAPROF_CUPTI_INCLUDE AND TEGRAPROF_CUDA_INCLUDE)
+  add_library(standin_layout_check OBJECT cupti/layout_check.cc)
+  target_include_directories(standin_layout_check SYSTEM PRIVATE
+    ${TEGRAPROF_CUPTI_INCLUDE} ${TEGRAPROF_CUDA_INCLUDE})
+endif()
+
+add_library(standin_command_loop OBJECT command_loop.cc)
+target_link_libraries(standin_command_loop PUBLIC Threads::Threads)
+
+add_executable(nvtx-workload nvtx_workload.cc)
+target_link_libraries(nvtx-workload PRIVATE standin_command_loop standin_nvtx)
+
+add_executable(cuda-workload cuda_workload.cc)
+target_link_libraries(cuda-workload PRIVATE standin_command_loop standin_cuda standin_nvtx)
+
+add_executable(cupti-walk cupti_walk.cc)
+target_link_libraries(cupti-walk PRIVATE ${CMAKE_DL_LIBS})
+
+foreach(program nvtx-workload cuda-workload cupti-walk)
+  install_standin(${program} lib/tegraprof-standins)
+endforeach()
