@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+// The contract between the core, which decides when jobs run, and a driver, which reports them.
+#ifndef TESTS_BOARD_MODULE_CORE_ENGINE_H_
+#define TESTS_BOARD_MODULE_CORE_ENGINE_H_
+
+#include <linux/device.h>
+#include <linux/list.h>
+
+#include "vboard_ioctl.h"
+
+#define VBOARD_MAX_QUEUES 16
+#define VBOARD_MAX_UNITS 2
+
+// Flags for the truth log that a driver sets by itself, beside enum vboard_job_flag.
+enum vboard_job_note {
+  VBOARD_NO_TIMESTAMPS = 1 << 6,   // The driver logs no hardware times for this job.
+  VBOARD_BEGIN_OVERFLOW = 1 << 7,  // The logged begin is wrong, by a 32-bit overflow.
+};
+
+// The true course of a job, in counter ticks.
+struct vboard_stamps {
+  u64 submit;
+  u64 head;   // First in its queue.
+  u64 ready;  // Pre-fences reached.
+  u64 begin;  // Given a unit.
+  u64 run_begin;
+  u64 run_end;
+  u64 end;
+};
+
+struct vboard_job {
+  struct vboard_request request;
+  const struct vboard_engine* engine;
+  u64 serial;
+  u32 queue;
+  u32 unit;
+  pid_t pid;
+  pid_t tid;
+  struct vboard_stamps stamps;
+  u64 logged;  // When the completion was reported; 0 until then.
+
+  // The driver's own.
+  u32 id;
+  u32 driver_counter;
+
+  bool finished;
+  struct list_head stage_link;     // In its queue, then among the jobs to report.
+  struct list_head timeline_link;  // Among the jobs that its post-fence's timeline waits for.
+  u32 timeline_value;              // What that timeline read when this job finished.
+};
+
+// The callbacks run under the core's lock.
+struct vboard_engine {
+  enum vboard_engine_id id;
+  const char* name;
+  const char* device_name;
+  u32 class_id;
+  // If it has runtime power management, each job holds a reference.
+  struct device* device;
+  u32 queue_count;
+  u32 unit_count;
+  u32 max_batch;
+  u32 allowed_flags;
+  // How long a job holds its unit before and after it runs.
+  u32 prepare_us;
+  u32 post_us;
+
+  // Gives the job its id. This and log_submit run in the submitting thread.
+  void (*accept)(struct vboard_job* job);
+  void (*log_submit)(const struct vboard_job* job);
+  // Runs in a kworker.
+  void (*log_completion)(struct vboard_job* job);
+};
+
+// Fills in each engine's device, or none.
+int vboard_create_devices(struct vboard_engine* engines, size_t count);
+
+// Engines stay until power-off: the driver modules cannot be unloaded.
+void vboard_add_engine(const struct vboard_engine* engine);
+
+// Gives the ticks for which each unit has run jobs since boot, and returns the time of that count.
+u64 vboard_read_busy_ticks(const struct vboard_engine* engine, u64 busy[VBOARD_MAX_UNITS]);
+
+#endif  // TESTS_BOARD_MODULE_CORE_ENGINE_H_
