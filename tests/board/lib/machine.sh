@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# Starts, reaches and stops one guest. These functions work inside its state folder, which also
+# keeps the path of the ssh control socket short enough for a socket.
+
+BOOT_TIMEOUT_S=300
+DRIVER_MODULES=(vboard_core vboard_r36_pva vboard_r36_dla vboard_r36_drm)
+# cortex-a72 is the newest Cortex model in Ubuntu 22.04's qemu. The counter's rate is Orin's.
+MACHINE=(
+  -machine 'virt,gic-version=3' -accel tcg -cpu 'cortex-a72,cntfrq=31250000' -smp 2 -m 2G
+  -nodefaults -display none -no-reboot
+)
+KERNEL_ARGUMENTS=(
+  console=ttyAMA0 quiet panic=-1 oops=panic mitigations=off nokaslr rodata=off apparmor=0 audit=0
+  cryptomgr.notests systemd.unit=multi-user.target systemd.show_status=error
+)
+
+guest_ssh() {
+  ssh -F /dev/null -T -p "$(<ssh-port)" -i client-key -o IdentitiesOnly=yes -o BatchMode=yes \
+    -o UserKnownHostsFile=known-hosts -o HostKeyAlias=board -o LogLevel=ERROR \
+    -o KexAlgorithms=curve25519-sha256 -o ControlPath=ssh-control "$@"
+}
+
+# A pid alone could be stale, and by now another process's.
+is_running() {
+  [[ -s qemu.pid ]] && grep -qszxF "$PWD/qemu.pid" "/proc/$(<qemu.pid)/cmdline"
+}
+
+make_keys() {
+  local layer=$1
+  rm -f client-key client-key.pub
+  ssh-keygen -q -t ed25519 -N '' -C board -f client-key
+  ssh-keygen -q -t ed25519 -N '' -C board -f "$layer/etc/ssh/host-key"
+  cp client-key.pub "$layer/etc/ssh/authorized-keys"
+  echo "board $(<"$layer/etc/ssh/host-key.pub")" >known-hosts
+}
+
+make_initramfs() {
+  local image=$1 module
+  rm -rf tree
+  cp -r "$image/initramfs" tree
+  cp "$BOARD_DIR/init" tree/
+  for module in "${DRIVER_MODULES[@]}"; do
+    cp "$BUILD_DIR/module/$module.ko" tree/modules/
+    echo "$module.ko" >>tree/modules/order
+  done
+  cp -r "$BOARD_DIR/rootfs" tree/layer
+  cp -r "$STAGE_DIR/." tree/layer/
+  chmod -R a+rX tree
+  make_keys tree/layer
+  (cd tree && find . | cpio --quiet --create --format=newc --owner=0:0) >initramfs.cpio
+  rm -r tree
+}
+
+make_device_tree() {
+  qemu-system-aarch64 "${MACHINE[@]}" -machine dumpdtb=board.dtb 2>qemu.log ||
+    die "qemu failed: $(<qemu.log)"
+  fdtput -t s board.dtb / model \
+    "tegraprof virtual board (synthetic data), in the likeness of a Jetson AGX Orin"
+  fdtput -t s board.dtb / compatible nvidia,p3737-0000+p3701-0005 nvidia,p3701-0005 nvidia,tegra234
+}
+
+# Only binding a port proves it free, so qemu is offered ports until it takes a pair.
+launch_qemu() {
+  local image=$1 port network
+  for _ in {1..20}; do
+    port=$((20000 + RANDOM % 6000 * 2))
+    network=user,id=net,restrict=on,ipv6=off
+    network+=,hostfwd=tcp:127.0.0.1:$port-:7415,hostfwd=tcp:127.0.0.1:$((port + 1))-:22
+    if qemu-system-aarch64 "${MACHINE[@]}" -daemonize -pidfile "$PWD/qemu.pid" \
+      -kernel "$image/kernel" -initrd initramfs.cpio -dtb board.dtb \
+      -append "${KERNEL_ARGUMENTS[*]}" -serial file:console.log \
+      -drive "file=${image//,/,,}/root.img,format=raw,if=none,id=root,readonly=on" \
+      -device virtio-blk-device,drive=root \
+      -netdev "$network" -device virtio-net-device,netdev=net </dev/null >qemu.log 2>&1; then
+      echo "$port" >port
+      echo "$((port + 1))" >ssh-port
+      return
+    fi
+    grep -q 'host forwarding rule' qemu.log || break
+  done
+  die "qemu failed: $(<qemu.log)"
+}
+
+# Opens the connection that every later command shares. The console says when to try: qemu accepts
+# connections from the start, and lets them hang.
+connect() {
+  local deadline=$((SECONDS + BOOT_TIMEOUT_S))
+  while is_running && ((SECONDS < deadline)); do
+    if grep -q "board is up" console.log &&
+      guest_ssh -M -N -f -o ConnectTimeout=30 root@127.0.0.1 </dev/null >ssh.log 2>&1; then
+      return 0
+    fi
+    sleep 0.2
+  done
+  return 1
+}
+
+start_machine() {
+  require cpio fdtput qemu-system-aarch64 ssh ssh-keygen
+  local image
+  image=$(image_dir)
+  if ! is_built_for "$image" || [[ ! -e $image/complete || ! -d $STAGE_DIR ]]; then
+    die "nothing to boot yet; run: $BOARD_DIR/board build"
+  fi
+  mkdir -p "$1"
+  cd -P "$1" || exit
+  ! is_running || die "a board is already running in $PWD"
+  rm -f ssh-control
+  : >ssh.log
+
+  make_initramfs "$image"
+  make_device_tree
+  trap 'stop_machine .' EXIT
+  launch_qemu "$image"
+  if ! connect; then
+    tail -n 40 console.log ssh.log >&2
+    die "the guest did not come up; its whole console is in $PWD/console.log"
+  fi
+  trap - EXIT
+}
+
+run_in_guest() {
+  if ! { [[ -d $1 ]] && cd -P "$1" && is_running; }; then die "no board is running in $1"; fi
+  shift
+  # The guest's shell splits the command again, so each word goes in quotes.
+  guest_ssh root@127.0.0.1 "exec ${*@Q}"
+}
+
+stop_machine() {
+  [[ -d $1 ]] || die "$1 is not a folder"
+  cd -P "$1" || exit
+  if is_running; then
+    # The guest keeps nothing, so it needs no orderly shutdown.
+    kill -KILL "$(<qemu.pid)"
+    while is_running; do sleep 0.05; done
+  fi
+  rm -f qemu.pid port ssh-port initramfs.cpio
+}
