@@ -1,0 +1,17 @@
+# Programs that give the virtual board's engines work.
+find_package(Threads REQUIRED)
+
+add_library(board_engines STATIC engines.cc)
+target_include_directories(board_engines PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_features(board_engines PUBLIC cxx_std_20)
+target_link_libraries(board_engines PUBLIC Threads::Threads)
+
+add_executable(submit-jobs submit_jobs.cc scenarios.cc)
+target_link_libraries(submit-jobs PRIVATE board_engines)
+
+add_executable(sample-pipeline sample_pipeline.cc)
+target_link_libraries(sample-pipeline PRIVATE board_engines standin_cuda standin_nvtx)
+set_target_properties(sample-pipeline PROPERTIES INSTALL_RPATH "$ORIGIN")
+
+install(TARGETS sample-pipeline submit-jobs
+  DESTINATION lib/tegraprof-standins COMPONENT standins EXCLUDE_FROM_ALL)

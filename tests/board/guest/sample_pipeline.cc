@@ -1,0 +1,171 @@
+// sample-pipeline [--frames N]: a synthetic camera pipeline. Each frame is rescaled on VIC,
+// analysed on both PVA VPUs, normalised with CUDA and classified on one of the DLAs.
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <iostream>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/board/guest/engines.h"
+#include "tests/board/guest/parse_count.h"
+#include "tests/board/guest/worker_thread.h"
+#include "tests/standins/cuda_driver.h"
+
+namespace tegraprof::board {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono_literals::operator""us;
+
+constexpr int kDefaultFrames = 60;
+constexpr auto kFramePeriod = 33333us;
+constexpr size_t kFrameBytes = 1280 * 720 * 3;
+
+class Range {
+ public:
+  explicit Range(const std::string& name) { nvtxRangePushA(name.c_str()); }
+  ~Range() { nvtxRangePop(); }
+  Range(const Range&) = delete;
+  Range& operator=(const Range&) = delete;
+};
+
+void Check(CUresult result) {
+  if (result != CUDA_SUCCESS) throw std::runtime_error("CUDA error " + std::to_string(result));
+}
+
+// The CUDA part of a frame.
+class Normalizer {
+ public:
+  Normalizer() {
+    CUdevice device = 0;
+    CUmodule module = nullptr;
+    Check(cuInit(0));
+    Check(cuDeviceGet(&device, 0));
+    Check(cuCtxCreate(&context_, 0, device));
+    Check(cuModuleLoadData(&module, "synthetic"));
+    Check(cuModuleGetFunction(&warp_, module, "_Z10warp_imagePKhPhii"));
+    Check(cuModuleGetFunction(&normalize_, module, "_Z16normalize_tensorPKhPfi"));
+    Check(cuStreamCreate(&stream_, 0));
+    Check(cuMemAlloc(&device_frame_, kFrameBytes));
+  }
+
+  // The context takes its stream and memory with it.
+  ~Normalizer() { cuCtxDestroy(context_); }
+  Normalizer(const Normalizer&) = delete;
+  Normalizer& operator=(const Normalizer&) = delete;
+
+  void Run(microseconds warp_time, microseconds normalize_time) {
+    standinSetDuration(0);
+    Check(cuMemcpyHtoDAsync(device_frame_, host_frame_.data(), kFrameBytes, stream_));
+    Launch(warp_, warp_time);
+    Launch(normalize_, normalize_time);
+    Check(cuStreamSynchronize(stream_));
+  }
+
+ private:
+  void Launch(CUfunction kernel, std::chrono::nanoseconds duration) {
+    standinSetDuration(duration.count());
+    Check(cuLaunchKernel(kernel, 40, 45, 1, 32, 16, 1, 0, stream_, nullptr, nullptr));
+  }
+
+  std::vector<std::byte> host_frame_{kFrameBytes};
+  CUcontext context_ = nullptr;
+  CUstream stream_ = nullptr;
+  CUfunction warp_ = nullptr;
+  CUfunction normalize_ = nullptr;
+  CUdeviceptr device_frame_ = 0;
+};
+
+class Pipeline {
+ public:
+  void ProcessFrame(int number) {
+    const Range frame("frame " + std::to_string(number));
+    const Fence analysed = Analyse(Rescale());
+    // As with a library's CUDA interop, the DLA job is queued early behind a fence of the CPU's.
+    const Fence normalized = engines_.NewCpuFence();
+    const Fence classified =
+        Classify(number % 2 == 0 ? VBOARD_DLA0 : VBOARD_DLA1, {analysed, normalized});
+    Await("wait for features", analysed);
+    Normalize();
+    engines_.Signal(normalized);
+    Await("wait for result", classified);
+  }
+
+ private:
+  // Within a tenth of the typical time, and the same in every run.
+  microseconds Vary(microseconds typical) {
+    return typical * std::uniform_int_distribution(900, 1100)(random_) / 1000;
+  }
+
+  Fence Rescale() {
+    const Range stage("rescale");
+    return engines_.Submit(VBOARD_VIC, 0, {Vary(1800us)});
+  }
+
+  // VPI hands work to a thread of its own, so the submitter is not the thread in the range.
+  Fence Analyse(Fence image) {
+    const Range stage("detect features");
+    auto submit = [this, image] {
+      const Fence corners = engines_.Submit(VBOARD_PVA0, 0, {Vary(4200us), {image}});
+      const Fence pyramid = engines_.Submit(VBOARD_PVA0, 1, {Vary(2600us), {image}});
+      return engines_.Submit(VBOARD_PVA0, 0, {Vary(1300us), {corners, pyramid}});
+    };
+    return worker_.Post(submit).get();
+  }
+
+  Fence Classify(Engine dla, std::vector<Fence> inputs) {
+    const Range stage("classify");
+    return engines_.Submit(dla, 0, {Vary(6500us), std::move(inputs)});
+  }
+
+  void Normalize() {
+    const Range stage("normalize");
+    const microseconds warp_time = Vary(1400us);
+    normalizer_.Run(warp_time, Vary(900us));
+  }
+
+  void Await(const char* name, Fence fence) {
+    const Range stage(name);
+    engines_.Wait(fence);
+  }
+
+  Engines engines_;
+  Normalizer normalizer_;
+  std::minstd_rand random_;
+  WorkerThread<Fence> worker_{"vpi-worker"};
+};
+
+int Run(int argc, char** argv) {
+  std::optional<int> frames;
+  if (argc == 1) frames = kDefaultFrames;
+  if (argc == 3 && std::string_view(argv[1]) == "--frames") frames = ParseCount(argv[2]);
+  if (!frames) {
+    std::cerr << "Usage: sample-pipeline [--frames N]\n";
+    return 2;
+  }
+
+  Pipeline pipeline;
+  for (int number = 0; number < *frames; ++number) {
+    const auto next_frame = std::chrono::steady_clock::now() + kFramePeriod;
+    pipeline.ProcessFrame(number);
+    std::this_thread::sleep_until(next_frame);
+  }
+  std::cout << "sample-pipeline: processed " << *frames << " synthetic frames\n";
+  return 0;
+}
+
+}  // namespace
+}  // namespace tegraprof::board
+
+int main(int argc, char** argv) {
+  try {
+    return tegraprof::board::Run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "sample-pipeline: " << error.what() << '\n';
+    return 1;
+  }
+}
