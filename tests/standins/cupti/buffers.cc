@@ -16,7 +16,8 @@
 namespace standin {
 namespace {
 
-thread_local bool inside_callback = false;
+// Initial-exec, because LeakSanitizer can crash on the dynamic TLS of a library loaded by dlopen.
+[[gnu::tls_model("initial-exec")]] thread_local bool inside_callback = false;
 
 void Dump(const uint8_t* data, size_t size) {
   static unsigned count = 0;
