@@ -110,7 +110,9 @@ make_disk() {
   cp -al "$image/sysroot" "$tree"
   rm -rf "$tree"/usr/{include,src,lib/gcc,lib/modules/*,share/{doc,locale,man}} \
     "$tree"/usr/lib/aarch64-linux-gnu/*.a "$tree"/etc/{passwd,group,hostname,resolv.conf}
-  # Under fakeroot an ordinary user's files are recorded as root's.
+  # An ordinary user's tar drops these modes, and fakeroot records that user's files as root's.
+  chmod 1777 "$tree"/{tmp,var/tmp}
+  chmod u+s "$tree/usr/bin/sudo"
   fakeroot mke2fs -q -t ext4 -O ^has_journal -d "$tree" "$image/root.img" 1G >/dev/null
   rm -r "$tree"
 }
