@@ -19,7 +19,7 @@ namespace tegraprof::board {
 namespace {
 
 using std::chrono::microseconds;
-using std::chrono_literals::operator""us;
+using namespace std::chrono_literals;
 
 constexpr int kDefaultFrames = 60;
 constexpr auto kFramePeriod = 33333us;

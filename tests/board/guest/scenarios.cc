@@ -10,8 +10,7 @@
 namespace tegraprof::board {
 namespace {
 
-using std::chrono_literals::operator""ms;
-using std::chrono_literals::operator""us;
+using namespace std::chrono_literals;
 
 constexpr std::array kAllEngines = {VBOARD_NVDEC, VBOARD_VIC,   VBOARD_PVA0,
                                     VBOARD_DLA0,  VBOARD_OFA,   VBOARD_DLA1,
