@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+
+// Turns capture files into the report files and the terminal summary.
+namespace tegraprof {
+
+enum class Format { kSqlite, kPerfetto, kJson };
+
+std::set<Format> DefaultFormats();
+
+// "sqlite,json". Throws UsageError, with the valid choices.
+std::set<Format> ParseFormats(std::string_view list);
+
+std::vector<fs::path> ReportFiles(const std::set<Format>& formats, const fs::path& folder);
+
+struct ReportOutcome {
+  std::string summary_text;
+  bool requested_source_missing = false;
+  bool capture_incomplete = false;  // Its file is cut short or damaged.
+};
+
+// Creates `folder` if need be and replaces reports that are there, but only once all are whole.
+// Shows progress on stderr. SIGINT, SIGTERM and SIGHUP are blocked meanwhile and become an
+// exception, so any other thread must have them blocked too.
+ReportOutcome WriteReports(const std::vector<fs::path>& captures, const std::set<Format>& formats,
+                           const fs::path& folder);
+
+}  // namespace tegraprof
