@@ -1,0 +1,7 @@
+# The probe uses only the headers here that need no library.
+add_library(base STATIC files.cc local_socket.cc quantities.cc text.cc)
+target_link_libraries(base PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::boost)
+
+add_library(base_command_line STATIC command_line.cc)
+target_compile_definitions(base_command_line PUBLIC TEGRAPROF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(base_command_line PUBLIC base)

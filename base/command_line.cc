@@ -1,0 +1,84 @@
+#include "base/command_line.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace tegraprof {
+
+Options Options::Subcommand(const std::string& name, const std::string& help) {
+  app_->require_subcommand(0, 1);
+  return Options(*app_->add_subcommand(name, help));
+}
+
+bool Options::chosen() const { return app_->parsed(); }
+
+void Options::Flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+}
+
+void Options::Value(const std::string& name, const std::string& placeholder,
+                    std::optional<std::string>& value, const std::string& help) {
+  app_->add_option_function<std::string>(
+          name, [&value](const std::string& given) { value = given; }, help)
+      ->type_name(placeholder);
+}
+
+void Options::Repeatable(const std::string& name, const std::string& placeholder,
+                         std::vector<std::string>& values, const std::string& help) {
+  app_->add_option(name, values, help)->allow_extra_args(false)->type_name(placeholder);
+}
+
+void Options::Required(const std::string& name, std::string& value, const std::string& help) {
+  app_->add_option(name, value, help)->required()->type_name("");
+}
+
+void Options::Footer(const std::string& text) { app_->footer(text); }
+
+Program::Program(const std::string& name, const std::string& description)
+    : app_(std::make_unique<CLI::App>(description, name)) {
+  app_->set_version_flag("--version", name + " " + TEGRAPROF_VERSION);
+}
+
+Program::~Program() = default;
+
+int Program::Run(int argc, char** argv, const std::function<int()>& body) {
+  const std::string& name = app_->get_name();
+  const auto complain = [&](const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", name, Printable(error.what()));
+  };
+  const auto complain_of_usage = [&](const std::exception& error) {
+    complain(error);
+    fmt::print(stderr, "See {} --help.\n", name);
+    return kExitUsage;
+  };
+  try {
+    char** dashes = std::find(argv + 1, argv + argc, std::string_view("--"));
+    if (command_ && dashes != argv + argc) {
+      command_->assign(dashes + 1, argv + argc);
+      if (command_->empty()) throw UsageError("no command follows --");
+      argc = static_cast<int>(dashes - argv);
+    }
+    app_->parse(argc, argv);
+    const int status = body();
+    if (std::fflush(stdout) != 0 && errno != EPIPE) ThrowErrno("cannot write the standard output");
+    return status;
+  } catch (const CLI::ExtrasError& error) {
+    const std::string hint = command_ ? " (a command must follow --)" : "";
+    return complain_of_usage(UsageError(error.what() + hint));
+  } catch (const CLI::ParseError& error) {
+    return error.get_exit_code() == 0 ? app_->exit(error) : complain_of_usage(error);
+  } catch (const UsageError& error) {
+    return complain_of_usage(error);
+  } catch (const std::exception& error) {
+    complain(error);
+    return kExitFailed;
+  }
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,77 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace tegraprof {
+
+UniqueFd OpenFile(const fs::path& path, int flags) {
+  UniqueFd fd(open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (!fd) ThrowErrno(((flags & O_CREAT) ? "cannot create " : "cannot open ") + path.string());
+  return fd;
+}
+
+std::string ReadFile(const fs::path& path, size_t limit) {
+  const UniqueFd fd = OpenFile(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 8192> buffer;
+  while (const ssize_t count = read(fd.get(), buffer.data(), buffer.size())) {
+    if (count < 0) ThrowErrno("cannot read " + path.string());
+    bytes.append(buffer.data(), count);
+    if (bytes.size() > limit) {
+      ThrowErrno(path.string() + " is over " + std::to_string(limit) + " bytes", EFBIG);
+    }
+  }
+  return bytes;
+}
+
+void WriteAll(int fd, std::string_view bytes, const fs::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (count < 0) ThrowErrno("cannot write " + path.string());
+    bytes.remove_prefix(count);
+  }
+}
+
+void ReplaceFile(const fs::path& path, std::string_view bytes) {
+  const fs::path temporary = path.string() + ".new";
+  const UniqueFd fd = OpenFile(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  fchmod(fd.get(), 0644);
+  WriteAll(fd.get(), bytes, temporary);
+  fs::rename(temporary, path);
+}
+
+std::string ReadAttribute(const fs::path& path) {
+  const UniqueFd fd = OpenFile(path, O_RDONLY);
+  std::array<char, 4096> buffer;
+  const ssize_t count = read(fd.get(), buffer.data(), buffer.size());
+  if (count < 0) ThrowErrno("cannot read " + path.string());
+  return std::string(Trim(std::string_view(buffer.data(), count)));
+}
+
+void WriteAttribute(const fs::path& path, std::string_view value) {
+  const UniqueFd fd = OpenFile(path, O_WRONLY | O_TRUNC);
+  const std::string line = std::string(value) + '\n';
+  const ssize_t count = write(fd.get(), line.data(), line.size());
+  if (count <= 0) {
+    const int error = count < 0 ? errno : EIO;
+    ThrowErrno("cannot write " + std::string(value) + " to " + path.string(), error);
+  }
+}
+
+std::optional<std::string> TryReadAttribute(const fs::path& path) {
+  try {
+    return ReadAttribute(path);
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
+fs::path ProgramFolder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+}  // namespace tegraprof

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/unique_fd.h"
+
+namespace tegraprof {
+
+namespace fs = std::filesystem;
+
+// These throw std::system_error, naming the path.
+UniqueFd OpenFile(const fs::path& path, int flags);
+std::string ReadFile(const fs::path& path, size_t limit = size_t{1} << 20);
+void WriteAll(int fd, std::string_view bytes, const fs::path& path);
+void ReplaceFile(const fs::path& path, std::string_view bytes);
+
+// Kernel attributes get exactly one read or write: some drivers act on every call, and some
+// answer a refused write with 0 for ever. The value read has no trailing newline or NUL.
+std::string ReadAttribute(const fs::path& path);
+void WriteAttribute(const fs::path& path, std::string_view value);
+std::optional<std::string> TryReadAttribute(const fs::path& path);
+
+// The folder of the running program, where the other tegraprof programs are too.
+fs::path ProgramFolder();
+
+}  // namespace tegraprof

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/files.h"
+
+// The listening side of Unix sockets; base/runtime_dir.h has the connecting side.
+namespace tegraprof {
+
+// Non-blocking and open to every user. Replaces a socket that a dead listener left.
+UniqueFd ListenLocal(const fs::path& path, int type);
+
+ucred PeerCredentials(int socket);
+
+// Whether the peer's process was in the group, as its own or a supplementary one.
+bool PeerIsInGroup(int socket, gid_t group);
+
+struct LocalMessage {
+  bool arrived = false;
+  bool is_end = false;
+  UniqueFd descriptor;
+};
+
+// Takes one message, if one is waiting, for the sake of the descriptor that it may carry.
+LocalMessage ReceiveLocal(int socket);
+
+}  // namespace tegraprof

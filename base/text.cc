@@ -1,0 +1,67 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/nowide/utf/convert.hpp>
+#include <cctype>
+
+namespace tegraprof {
+
+using boost::nowide::utf::convert_string;
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kBlank(" \t\r\n\0", 5);
+  const size_t first = text.find_first_not_of(kBlank);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+}
+
+std::vector<std::string_view> Split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of(separators), text.size());
+    if (end > 0) pieces.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::string ValidUtf8(std::string_view bytes) {
+  return convert_string<char>(bytes.data(), bytes.data() + bytes.size());
+}
+
+std::string Utf8FromWide(std::u32string_view wide) {
+  return convert_string<char>(wide.data(), wide.data() + wide.size());
+}
+
+std::string Printable(std::string_view bytes) {
+  std::string printable;
+  for (const char32_t c : convert_string<char32_t>(bytes.data(), bytes.data() + bytes.size())) {
+    const bool is_control = c < 0x20 || (c >= 0x7f && c < 0xa0);
+    printable += is_control ? fmt::format("\\x{:02x}", uint32_t{c}) : Utf8FromWide({&c, 1});
+  }
+  return printable;
+}
+
+std::string ShellQuote(std::string_view word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) || std::string_view("_-./:=,+@%").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+std::string Counted(uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string_view>
+#include <unordered_map>
+
+#include "proto/event.h"
+#include "proto/tegraprof.pb.h"
+
+struct ZSTD_CCtx_s;  // NOLINT(readability-identifier-naming)
+
+namespace tegraprof {
+
+// Gathers events into columns. Strings and tracks are interned per chunk, so that a chunk decodes
+// alone and names with counters in them take no memory beyond it.
+class ChunkEncoder {
+ public:
+  void Add(const Track& track, const Event& event);
+
+  bool empty() const { return columns_.kind().empty(); }
+  bool full() const { return weight_ >= kFullWeight; }
+
+  // Fills in all but the source, and starts afresh.
+  void Seal(wire::Chunk& chunk);
+
+ private:
+  // Roughly the bytes that the columns take in memory.
+  static constexpr size_t kFullWeight = size_t{1} << 20;
+
+  struct FreeCompressor {
+    void operator()(ZSTD_CCtx_s* compressor) const;
+  };
+
+  uint32_t Intern(std::string_view text);
+  uint32_t Intern(const Track& track);
+  void AddArg(const Arg& arg);
+
+  wire::Columns columns_;
+  std::unordered_map<std::string_view, uint32_t> strings_;  // Views into columns_.
+  std::map<Track, uint32_t> tracks_;
+  const std::pair<const Track, uint32_t>* last_track_ = nullptr;
+  RawTime previous_start_;
+  RawTime earliest_ = RawTime::max();
+  RawTime latest_ = RawTime::min();
+  size_t weight_ = 0;
+  std::string serialized_;
+  std::unique_ptr<ZSTD_CCtx_s, FreeCompressor> compressor_;
+};
+
+}  // namespace tegraprof

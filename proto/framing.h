@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "proto/event.h"
+#include "proto/tegraprof.pb.h"
+
+// A frame is the bytes 89 'T' 'G' 'P', the length of its message and the CRC-32 of its message
+// (little-endian, 4 bytes each), then a wire::Frame. The marker lets a reader find the next frame
+// after damage.
+namespace tegraprof {
+
+inline constexpr uint32_t kFormat = 1;
+inline constexpr size_t kMaxFrameBytes = size_t{8} << 20;
+
+std::string EncodeFrame(const wire::Frame& frame);
+
+// Cuts a byte stream into frames.
+class FrameParser {
+ public:
+  enum class Result { kFrame, kNeedMore, kDamaged };
+
+  explicit FrameParser(size_t max_frame_bytes = kMaxFrameBytes) : limit_(max_frame_bytes) {}
+
+  void Append(std::string_view bytes);
+
+  // After kDamaged the parser has skipped to where another frame may begin.
+  Result Next(wire::Frame& frame);
+
+  // Gives up on a frame that will never be completed, in case whole ones lie behind its start.
+  void SkipToNextMarker();
+
+  // The frame that Next last returned, as it was encoded.
+  std::string_view last_frame() const { return last_frame_; }
+  size_t unparsed_bytes() const { return buffer_.size() - position_; }
+
+ private:
+  size_t limit_;
+  std::string buffer_;
+  size_t position_ = 0;
+  std::string_view last_frame_;
+};
+
+wire::Frame HelloFrame();
+wire::Frame GapFrame(std::string_view source, const Gap& gap);
+Gap GapFromWire(const wire::Gap& gap);
+SourceState StateFromWire(const wire::SourceState& state);
+
+}  // namespace tegraprof
