@@ -1,0 +1,146 @@
+#include "daemon/probe/daemon_link.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <utility>
+
+#include "base/raw_time.h"
+#include "base/runtime_dir.h"
+
+namespace tegraprof::probe {
+namespace {
+
+constexpr int kNeverBlock = MSG_DONTWAIT | MSG_NOSIGNAL;
+
+UniqueFd MakeSealedMemory() {
+  // Growing a file past this limit would kill the application with SIGXFSZ.
+  rlimit file_size{};
+  if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur < sizeof(pool::Pool))
+    return {};
+  UniqueFd fd(memfd_create("tegraprof-probe", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!fd || ftruncate(fd.get(), sizeof(pool::Pool)) != 0 ||
+      fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    return {};
+  }
+  return fd;
+}
+
+void ReadSmallFile(const std::string& path, void* into, size_t size) {
+  const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd || read(fd.get(), into, size) < 0) std::memset(into, 0, size);
+}
+
+// With no descriptor the message still tells the daemon that this process cannot be recorded.
+bool SendDescriptor(int socket, int fd) {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) char space[CMSG_SPACE(sizeof fd)] = {};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+  if (fd >= 0) {
+    message.msg_control = space;
+    message.msg_controllen = sizeof space;
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    *rights = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  }
+  return sendmsg(socket, &message, kNeverBlock) == 1;
+}
+
+}  // namespace
+
+void GuardedFd::Adopt(UniqueFd fd) {
+  // An application started with a standard stream closed would otherwise write into ours.
+  if (fd.get() <= STDERR_FILENO) fd = UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  struct stat status {};
+  if (fstat(fd.get(), &status) != 0) return;
+  device_ = status.st_dev;
+  inode_ = status.st_ino;
+  fd_ = fd.Release();
+}
+
+void GuardedFd::Close() {
+  if (Get() >= 0) close(fd_);
+  fd_ = -1;
+}
+
+int GuardedFd::Get() const {
+  struct stat status {};
+  const bool ours =
+      fd_ >= 0 && fstat(fd_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+  return ours ? fd_ : -1;
+}
+
+DaemonLink::DaemonLink(std::string runtime_dir) : runtime_dir_(std::move(runtime_dir)) {
+  UniqueFd memory = MakeSealedMemory();
+  if (!memory) return;
+  void* address =
+      mmap(nullptr, sizeof(pool::Pool), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
+  if (address == MAP_FAILED) return;
+  madvise(address, sizeof(pool::Pool), MADV_DONTFORK);
+  madvise(address, sizeof(pool::Pool), MADV_DONTDUMP);
+  memory_.Adopt(std::move(memory));
+  pool_ = static_cast<pool::Pool*>(address);
+  pool_->header.version = pool::kPoolVersion;
+  ReadSmallFile("/proc/self/comm", pool_->header.process_name, sizeof pool_->header.process_name);
+  control_ = &pool_->header.control;
+}
+
+uint32_t DaemonLink::PublishedControl() const {
+  uint32_t control = 0;
+  ReadSmallFile(runtime_dir_ + '/' + pool::kControlFileName, &control, sizeof control);
+  return control;
+}
+
+void DaemonLink::Connect() {
+  const std::lock_guard lock(socket_mutex_);
+  if (socket_.adopted()) return;
+  UniqueFd fd =
+      ConnectLocal(runtime_dir_ + '/' + pool::kSocketName, SOCK_SEQPACKET | SOCK_NONBLOCK);
+  const bool is_first_try = !std::exchange(has_tried_, true);
+  if (!fd) return;
+  if (pool_ && !is_first_try) pool_->header.offline_until = ToNs(RawClock::Now());
+  socket_.Adopt(std::move(fd));
+  // Stored before the daemon can see the pool, so the daemon's own word always comes last.
+  if (pool_) pool_->header.control = PublishedControl();
+  if (!SendDescriptor(socket_.Get(), memory_.Get())) Disconnect();
+}
+
+void DaemonLink::RingDoorbell() {
+  const std::unique_lock lock(socket_mutex_, std::try_to_lock);
+  if (lock) send(socket_.Get(), "", 1, kNeverBlock);
+}
+
+void DaemonLink::Wait(std::chrono::milliseconds timeout) {
+  pollfd watched{.fd = socket_.Get(), .events = POLLIN};
+  poll(&watched, 1, static_cast<int>(timeout.count()));
+  const std::lock_guard lock(socket_mutex_);
+  if (!socket_.adopted()) return;
+  char byte = 0;
+  ssize_t received = 0;
+  do {
+    received = recv(socket_.Get(), &byte, 1, MSG_DONTWAIT);
+  } while (received > 0);
+  if (received == 0 || errno != EAGAIN) Disconnect();
+}
+
+void DaemonLink::Abandon() {
+  const std::lock_guard lock(socket_mutex_);
+  Disconnect();
+}
+
+void DaemonLink::Disconnect() {
+  socket_.Close();
+  if (pool_) pool_->header.control = 0;
+}
+
+void DaemonLink::CloseDescriptors() {
+  socket_.Close();
+  memory_.Close();
+}
+
+}  // namespace tegraprof::probe

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+// The contract between a probed process and the daemon.
+//
+// The process makes one Pool in a sealed memfd and sends the descriptor as the first message on
+// the daemon's SOCK_SEQPACKET socket. Later messages, either way, mean only "look at the pool".
+//
+// A thread claims a block by setting its bit in `used`, publishes it by storing a ticket, appends
+// records and advances `committed`, and at last seals it. The daemon reads blocks in ticket order
+// and frees the sealed ones. Nobody waits: with no free block, an event is counted in `lost_*`.
+// The daemon trusts nothing here. Any change to this file needs a new kPoolVersion.
+namespace tegraprof::pool {
+
+inline constexpr uint32_t kPoolVersion = 1;
+inline constexpr char kSocketName[] = "probe.sock";
+
+// Holds the control word, so that a new process knows whether to record without asking.
+inline constexpr char kControlFileName[] = "probe-control";
+
+enum Control : uint32_t {
+  kRecordNvtx = 1,
+  kRecordCuda = 2,
+  kStampWithRawClock = 4,  // The CPU's counter is not reliable here.
+};
+
+enum class CudaState : uint32_t {
+  kUnused,  // The process has not initialised CUDA.
+  kDormant,
+  kTracing,
+  kNoCupti,
+  kNeedsRoot,
+  kOtherClient,
+  kCuptiFailed,
+};
+
+enum CudaFlags : uint32_t {
+  kCuptiUsesWallClock = 1,
+  kKernelTracingStaysOn = 2,
+  kFlushedAtExit = 4,
+};
+
+struct Header {
+  uint32_t version;
+  char process_name[16];
+  std::atomic<uint32_t> uses_nvtx;
+  std::atomic<uint32_t> definition_bytes;
+  std::atomic<int64_t> offline_until;  // Raw clock: when it found a daemon, if not at first try.
+
+  // Written by the daemon.
+  alignas(64) std::atomic<uint32_t> control;
+  std::atomic<uint32_t> forced_flush_requests;
+
+  alignas(64) std::atomic<uint64_t> next_ticket;
+  std::atomic<uint32_t> doorbell_rung;
+  std::atomic<uint64_t> used[32];
+
+  alignas(64) std::atomic<uint64_t> lost_nvtx;
+  std::atomic<uint64_t> lost_cuda;
+  std::atomic<uint64_t> dropped_by_cupti;
+
+  std::atomic<CudaState> cuda_state;
+  std::atomic<uint32_t> cuda_flags;
+  std::atomic<uint32_t> cupti_result;
+  std::atomic<int64_t> cuda_used_since;  // Raw clock, like the next two.
+  std::atomic<int64_t> cuda_traced_since;
+  std::atomic<int64_t> cuda_delivered_until;  // CUPTI holds no record older than this.
+};
+
+enum class BlockState : uint32_t { kWriting, kSealed, kThreadEnded };
+
+inline constexpr size_t kBlockBytes = 8192;
+inline constexpr size_t kBlocks = sizeof(Header::used) * 8;
+inline constexpr size_t kDefinitionBytes = 256 * 1024;
+
+struct Block {
+  std::atomic<uint64_t> ticket;  // 0 until published.
+  std::atomic<uint32_t> committed;
+  std::atomic<BlockState> state;
+  int32_t tid;
+  char thread_name[16];
+  alignas(64) std::byte records[kBlockBytes - 64];
+};
+
+struct Pool {
+  Header header;
+  // Append-only Definition records, kept while dormant, for whichever daemon comes next.
+  alignas(4096) std::byte definitions[kDefinitionBytes];
+  Block blocks[kBlocks];
+};
+
+enum class RecordType : uint8_t {
+  kPush,  // With kPop, `id` is a serial number of the thread's.
+  kPop,
+  kStart,  // With kEnd, `id` is a serial number of the process's.
+  kEnd,
+  kMark,
+  kCudaCall,  // From here on, `id` is CUPTI's correlation id.
+  kCudaOverhead,
+  kCudaKernel,
+  kCudaCopy,
+  kCudaFill,
+  kCudaWait,
+};
+
+enum RecordFlags : uint8_t {
+  kPaddingMask = 7,  // How many bytes follow the text.
+  kHasDetails = 8,   // NvtxDetails follow the header.
+  kWideText = 16,    // The text is UTF-32.
+};
+
+// Starts every record. The type's own structure, if any, and then the text follow.
+struct Record {
+  RecordType type;
+  uint8_t flags;
+  uint16_t size;  // Of the whole record; a multiple of 8.
+  uint32_t id;
+  uint64_t stamp;  // Counter ticks for NVTX; the start, on CUPTI's clock, for CUDA.
+};
+
+inline constexpr size_t kMaxNvtxText = 4096;
+inline constexpr size_t kMaxKernelName = 7900;
+
+// NVTX's own numbers.
+enum class PayloadType : uint16_t { kNone, kU64, kI64, kDouble, kU32, kI32, kFloat };
+
+struct NvtxDetails {
+  uint32_t domain;  // 0 is the default domain.
+  uint32_t category;
+  uint32_t color;
+  uint16_t has_color;
+  PayloadType payload_type;
+  uint64_t payload;
+};
+
+struct CudaCall {
+  uint64_t end;
+  int32_t tid;
+  uint32_t code;  // The call's result, or the kind of overhead.
+};
+
+struct CudaWork {
+  uint64_t end;
+  uint64_t bytes;
+  uint64_t graph_node;
+  uint32_t graph;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  uint32_t code;  // The kind of copy or wait, or the value of a fill.
+  uint16_t registers;
+  uint8_t source_memory;
+  uint8_t destination_memory;
+  uint32_t grid[3];
+  uint32_t block[3];
+  uint32_t static_shared;
+  uint32_t dynamic_shared;
+};
+
+enum class DefinitionType : uint8_t { kDomain, kCategory, kThreadLabel };
+
+// Followed by its text.
+struct Definition {
+  DefinitionType type;
+  uint8_t is_wide;
+  uint16_t text_bytes;
+  uint32_t domain;
+  uint32_t id;  // The category or the thread.
+};
+
+static_assert(sizeof(Block) == kBlockBytes && sizeof(Record) == 16);
+static_assert(sizeof(NvtxDetails) % 8 == 0 && sizeof(CudaCall) % 8 == 0 &&
+              sizeof(CudaWork) % 8 == 0);
+static_assert(sizeof(Record) + sizeof(CudaWork) + kMaxKernelName + 7 <= sizeof(Block::records));
+static_assert(std::atomic<uint64_t>::is_always_lock_free);
+
+}  // namespace tegraprof::pool

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "daemon/probe/daemon_link.h"
+#include "daemon/probe/definitions.h"
+#include "daemon/probe/range_stack.h"
+#include "daemon/probe/thread_writer.h"
+
+namespace tegraprof::probe {
+
+class CudaTracer;
+
+struct ThreadState {
+  ThreadWriter writer;
+  RangeStack ranges;
+  uint32_t last_range_id = 0;
+};
+
+// The probe's life in one process. NVTX and CUPTI call plain functions with no context, so there
+// is one instance; it is never destroyed, since they also call while the process exits.
+class Probe {
+ public:
+  static Probe& Get() {
+    static Probe& probe = *new Probe;
+    return probe;
+  }
+
+  // The calling thread's state, writing to this process's current pool.
+  ThreadState& Thread() {
+    ThreadState* state = thread_state;
+    if (state && state->writer.link() == link_.load(std::memory_order_acquire)) return *state;
+    return AttachThread();
+  }
+
+  void UseNvtx();
+  void UseCuda();
+
+  // Null in a forked child, where any CUPTI call may hang.
+  CudaTracer* cuda() const { return cuda_.load(); }
+
+  // Calls `change` with the definitions, under the lock, and shares the outcome with the daemon.
+  template <typename Change>
+  void Define(const Change& change) {
+    const std::lock_guard lock(mutex_);
+    change(definitions_);
+    if (DaemonLink* link = link_.load(); link && link->pool())
+      definitions_.PublishTo(*link->pool());
+  }
+
+  uint32_t NextRangeId() { return next_range_id_.fetch_add(2, std::memory_order_relaxed); }
+
+ private:
+  Probe();
+
+  ThreadState& AttachThread();
+  DaemonLink& Link();
+  DaemonLink& OpenLink();
+  void StartServiceThread();
+  void Serve();
+  void AfterForkInChild();
+  static void EndThread(void* state);
+
+  static inline thread_local ThreadState* thread_state = nullptr;
+
+  const std::string runtime_dir_;
+  pthread_key_t thread_key_{};
+  std::atomic<DaemonLink*> link_ = nullptr;  // Null until needed, and again after a fork.
+  std::atomic<CudaTracer*> cuda_ = nullptr;
+  std::atomic<uint32_t> next_range_id_ = 1;  // Odd, and so never the 0 of an unrecorded range.
+
+  std::mutex mutex_;
+  Definitions definitions_;
+  bool uses_nvtx_ = false;
+  CudaTracer* any_cuda_ = nullptr;  // Ours, or the parent's.
+  std::vector<DaemonLink*> links_;  // Every one opened, which keeps leak checkers quiet.
+};
+
+}  // namespace tegraprof::probe

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "daemon/probe/daemon_link.h"
+#include "daemon/probe/pool_layout.h"
+#include "daemon/probe/text_ref.h"
+
+namespace tegraprof::probe {
+
+// Appends one thread's records to the pool, with no lock, system call or allocation per record.
+class ThreadWriter {
+ public:
+  // The end of a range may use blocks that nothing else may, so that a full pool loses whole
+  // ranges and not their halves.
+  enum class Priority { kNormal, kEnding };
+
+  explicit ThreadWriter(DaemonLink* link = nullptr) : link_(link) {}
+
+  DaemonLink* link() const { return link_; }
+
+  // Lays out a record, or returns null if the pool is full. The caller stamps and commits it.
+  pool::Record* Begin(pool::RecordType type, uint32_t id, std::span<const std::byte> body,
+                      TextRef text, Priority priority = Priority::kNormal) {
+    const size_t unpadded = sizeof(pool::Record) + body.size() + text.bytes.size();
+    const size_t size = (unpadded + 7) & ~size_t{7};
+    const size_t limit = priority == Priority::kEnding ? ending_limit_ : normal_limit_;
+    if (used_ + size > limit && !ChangeBlock(priority)) return nullptr;
+
+    std::byte* at = block_->records + used_;
+    used_ += size;
+    auto* record = reinterpret_cast<pool::Record*>(at);
+    record->type = type;
+    record->flags = (size - unpadded) | (body.empty() ? 0 : pool::kHasDetails) |
+                    (text.is_wide ? pool::kWideText : 0);
+    record->size = size;
+    record->id = id;
+    at += sizeof *record;
+    if (!body.empty()) std::memcpy(at, body.data(), body.size());
+    if (!text.bytes.empty()) std::memcpy(at + body.size(), text.bytes.data(), text.bytes.size());
+    return record;
+  }
+
+  void Commit() { block_->committed.store(used_, std::memory_order_release); }
+
+  void EndThread();
+
+ private:
+  bool ChangeBlock(Priority priority);
+
+  DaemonLink* link_;
+  pool::Block* block_ = nullptr;
+  size_t used_ = 0;
+  size_t normal_limit_ = 0;
+  size_t ending_limit_ = 0;
+  int32_t tid_ = 0;
+};
+
+template <typename Body>
+std::span<const std::byte> BytesOf(const Body& body) {
+  return std::as_bytes(std::span(&body, 1));
+}
+
+}  // namespace tegraprof::probe
