@@ -1,0 +1,2 @@
+add_library(daemon_config STATIC config.cc)
+target_link_libraries(daemon_config PUBLIC base)

@@ -1,0 +1,153 @@
+#include "daemon/config/config.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxFileBytes = 64 * 1024;
+
+template <typename Value>
+bool SetWithin(Value& setting, std::optional<Value> value, Value least, Value most) {
+  if (!value || *value < least || *value > most) return false;
+  setting = *value;
+  return true;
+}
+
+bool SetSources(Config& config, std::string_view value) {
+  const std::vector<std::string> all = Config().sources;
+  const std::string lower = Lowercase(value);
+  const auto named = Split(lower, ",; \t");
+  config.sources.clear();
+  for (const std::string_view name : named) {
+    if (name == "all") {
+      config.sources.insert(config.sources.end(), all.begin(), all.end());
+    } else if (std::count(all.begin(), all.end(), name) > 0) {
+      config.sources.emplace_back(name);
+    } else {
+      return false;
+    }
+  }
+  return !named.empty();
+}
+
+struct Key {
+  std::string_view name;
+  std::string_view choices;
+  bool (*set)(Config&, std::string_view value);
+};
+
+constexpr Key kKeys[] = {
+    {"listen", kListenChoices,
+     [](Config& config, std::string_view value) {
+       const auto address = ParseListenAddress(value);
+       if (address) config.listen = *address;
+       return address.has_value();
+     }},
+    {"sources", "all, or a list of pva, engines, cuda and nvtx", &SetSources},
+    {"log_level", "error, warning, info or debug",
+     [](Config& config, std::string_view value) {
+       const std::string& level = config.log_level = Lowercase(value);
+       return level == "error" || level == "warning" || level == "info" || level == "debug";
+     }},
+    {"spool_size", "a size from 1M to 1G",
+     [](Config& config, std::string_view value) {
+       return SetWithin<uint64_t>(config.spool_size, ParseSize(value), 1 << 20, 1 << 30);
+     }},
+    {"trace_buffer_size", "a size from 8K to 64M",
+     [](Config& config, std::string_view value) {
+       return SetWithin<uint64_t>(config.trace_buffer_size, ParseSize(value), 8 << 10, 64 << 20);
+     }},
+    {"pva_profiling_level", "0, 1 or 2",
+     [](Config& config, std::string_view value) {
+       return SetWithin(config.pva_profiling_level, ParseInteger<uint32_t>(value), 0U, 2U);
+     }},
+    {"pva_load_period", "a time from 10ms to 400ms",
+     [](Config& config, std::string_view value) {
+       return SetWithin<Nanos>(config.pva_load_period, ParseDuration(value), 10ms, 400ms);
+     }},
+};
+
+std::string_view Unquote(std::string_view value) {
+  const bool quoted = value.size() >= 2 && value.front() == value.back() &&
+                      (value.front() == '"' || value.front() == '\'');
+  return quoted ? Trim(value.substr(1, value.size() - 2)) : value;
+}
+
+const Key& FindKey(std::string_view typed, const std::string& place) {
+  std::string name = Lowercase(typed);
+  std::replace(name.begin(), name.end(), '-', '_');
+  std::vector<std::string_view> names;
+  for (const Key& key : kKeys) {
+    if (key.name == name) return key;
+    names.push_back(key.name);
+  }
+  throw UsageError(
+      fmt::format("{}: unknown key '{}'; the keys are {}", place, typed, fmt::join(names, ", ")));
+}
+
+}  // namespace
+
+std::optional<HostPort> ParseListenAddress(std::string_view text) {
+  auto address = ParseHostPort(text);
+  if (!address) return std::nullopt;
+  if (Lowercase(address->host) == "localhost") address->host = "127.0.0.1";
+  in6_addr unused{};
+  const bool is_numeric = inet_pton(AF_INET, address->host.c_str(), &unused) == 1 ||
+                          inet_pton(AF_INET6, address->host.c_str(), &unused) == 1;
+  return is_numeric ? address : std::nullopt;
+}
+
+Config ParseConfig(std::string_view text, const std::string& file_name) {
+  if (text.find('\0') != std::string_view::npos) {
+    throw UsageError(file_name + ": holds NUL bytes, as UTF-16 does; save it as UTF-8");
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+
+  Config config;
+  std::map<std::string_view, int> line_of_key;
+  for (int number = 1; !text.empty(); ++number) {
+    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+    line = Trim(line.substr(0, line.find('#')));
+    if (line.empty() || line.starts_with(';')) continue;
+
+    const std::string place = fmt::format("{}:{}", file_name, number);
+    const size_t equals = line.find('=');
+    if (equals == std::string_view::npos) {
+      throw UsageError(fmt::format("{}: expected 'key = value', not '{}'", place, line));
+    }
+    const Key& key = FindKey(Trim(line.substr(0, equals)), place);
+    if (const auto [first, is_new] = line_of_key.emplace(key.name, number); !is_new) {
+      throw UsageError(
+          fmt::format("{}: {} is already set on line {}", place, key.name, first->second));
+    }
+    const std::string_view value = Unquote(Trim(line.substr(equals + 1)));
+    if (!key.set(config, value)) {
+      throw UsageError(
+          fmt::format("{}: {} cannot be '{}'; it takes {}", place, key.name, value, key.choices));
+    }
+  }
+  return config;
+}
+
+Config LoadConfig(const fs::path& file) {
+  try {
+    return ParseConfig(ReadFile(file, kMaxFileBytes), file.string());
+  } catch (const std::system_error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace tegraprof

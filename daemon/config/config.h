@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/quantities.h"
+
+namespace tegraprof {
+
+// config/tegraprofd.conf explains each key, and a test holds it to these defaults.
+struct Config {
+  HostPort listen{"127.0.0.1"};
+  std::vector<std::string> sources{"pva", "engines", "cuda", "nvtx"};
+  std::string log_level = "info";
+  uint64_t spool_size = 16 << 20;
+  uint64_t trace_buffer_size = 1 << 20;
+  uint32_t pva_profiling_level = 2;
+  Nanos pva_load_period = std::chrono::milliseconds(100);
+
+  bool operator==(const Config&) const = default;
+};
+
+// These throw UsageError with the file, the line and the valid choices.
+Config ParseConfig(std::string_view text, const std::string& file_name);
+Config LoadConfig(const fs::path& file);
+
+inline constexpr char kListenChoices[] =
+    "an IP address with an optional port, such as 127.0.0.1:7415, 0.0.0.0 or [::]:7415";
+std::optional<HostPort> ParseListenAddress(std::string_view text);
+
+}  // namespace tegraprof

@@ -1,0 +1,209 @@
+#include "daemon/sources/engines/dla_decoder.h"
+
+#include <algorithm>
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The driver multiplies a job's microseconds by 1000 in 32 bits.
+constexpr Nanos kDurationWrap(int64_t{1} << 32);
+
+// A begin is derived from a duration in whole microseconds.
+constexpr auto kBeginSlack = 2us;
+
+// A completion's post-fences follow it as separate records.
+constexpr auto kPostFenceWait = 20ms;
+
+constexpr char kUnknownDla[] = "unknown-dla";
+
+uint32_t QueueOf(uint32_t job_id) { return job_id >> 16; }
+
+// The driver logs a semaphore's fence too, with whatever its unused syncpoint fields hold.
+// Syncpoint 0 is never given out, and no SoC has more than 1024.
+std::optional<Fence> ReadFence(const TraceRecord& record) {
+  const uint32_t syncpoint = record.U32(1);
+  if (syncpoint == 0 || syncpoint >= 1024) return std::nullopt;
+  return Fence{false, syncpoint, record.U32(2)};
+}
+
+}  // namespace
+
+std::vector<TraceHandler> DlaDecoder::Handlers() {
+  const auto on_stamps = [this](const TraceRecord& record) {
+    ledger_.completions.push_back({record.U32(0),
+                                   {Ticks{record.Number(1)}, Ticks{record.Number(2)}},
+                                   record.time(),
+                                   record.tid()});
+  };
+  return {{"nvdla_ftrace/job_submit",
+           {"job_id", "class_id", "hw_timestamp", "num_fences"},
+           [this](const TraceRecord& record) { OnSubmit(record); }},
+          {"nvdla_ftrace/job_prefence",
+           {"job_id", "syncpt_id", "threshold"},
+           [this](const TraceRecord& record) { OnPreFence(record); }},
+          {"nvdla_ftrace/job_timestamps", {"job_id", "begin", "end"}, on_stamps},
+          {"nvdla_ftrace/job_postfence",
+           {"job_id", "syncpt_id", "threshold"},
+           [this](const TraceRecord& record) { OnPostFence(record); }}};
+}
+
+void DlaDecoder::OnSubmit(const TraceRecord& record) {
+  const uint32_t id = record.U32(0);
+  Job job{EngineName(record.U32(1)), id,
+          context_.ReadSubmit(record, Ticks{record.Number(2)}, record.U32(3))};
+  job.args.push_back({"queue", uint64_t{QueueOf(id)}});
+
+  // A break in the sequence is a queue given out anew, perhaps with another syncpoint.
+  Queue& queue = ledger_.queues[{job.engine, QueueOf(id)}];
+  const auto sequence = static_cast<uint16_t>(id);
+  if (sequence != static_cast<uint16_t>(queue.last_sequence + 1)) queue.syncpoint.reset();
+  queue.last_sequence = sequence;
+  ledger_.submits.emplace(id, Submitted{std::move(job)});
+}
+
+void DlaDecoder::OnPreFence(const TraceRecord& record) {
+  const auto [first, last] = ledger_.submits.equal_range(record.U32(0));
+  for (auto entry = std::reverse_iterator(last); entry != std::reverse_iterator(first); ++entry) {
+    Job& job = entry->second.job;
+    if (job.submit->task.tid != record.tid()) continue;
+    // A fence that cannot be followed stays counted as still to come.
+    if (const auto fence = ReadFence(record)) {
+      job.waits.push_back(*fence);
+      --job.submit->fences_to_come;
+    }
+    return;
+  }
+}
+
+void DlaDecoder::OnPostFence(const TraceRecord& record) {
+  const auto completion = std::find_if(
+      ledger_.completions.rbegin(), ledger_.completions.rend(),
+      [&](const Completion& c) { return c.id == record.U32(0) && c.worker == record.tid(); });
+  const auto fence = ReadFence(record);
+  if (fence && completion != ledger_.completions.rend()) completion->signals.push_back(*fence);
+}
+
+void DlaDecoder::Advance(RawTime now) {
+  Resolve(ledger_, now - kPostFenceWait, now - kPairingWait, sink_);
+  // A submit whose completion was lost must not be taken for a later job with its id.
+  for (auto entry = ledger_.submits.begin(); entry != ledger_.submits.end();) {
+    const Job& job = entry->second.job;
+    const bool is_lost = job.submit->time < lost_until_ && now - lost_until_ > 2 * kPairingWait;
+    if (is_lost || ledger_.submits.size() > kMaxPendingJobs) {
+      ReportOpenJob(sink_, job, now);
+      entry = ledger_.submits.erase(entry);
+    } else {
+      ++entry;
+    }
+  }
+}
+
+void DlaDecoder::DescribeUnfinished(RawTime now, EventSink& sink) {
+  Ledger ledger = ledger_;
+  Resolve(ledger, now, now, sink);
+  for (const auto& [id, submitted] : ledger.submits) ReportOpenJob(sink, submitted.job, now);
+}
+
+// Each certain match can settle others, so guessing comes last, and one guess at a time.
+void DlaDecoder::Resolve(Ledger& ledger, RawTime logged_by, RawTime guess_up_to,
+                         EventSink& sink) const {
+  const auto settle = [&](const Completion& completion,
+                          std::span<const Submits::iterator> candidates) {
+    if (candidates.empty()) return Report(ledger, {kUnknownDla, completion.id}, completion, sink);
+    Submitted submitted = std::move(ledger.submits.extract(candidates.front()).mapped());
+    for (const auto rival : candidates.subspan(1)) rival->second.rival_was_guessed = true;
+    if (candidates.size() > 1 || submitted.rival_was_guessed) {
+      submitted.job.args.push_back({"engine_guessed", "both DLAs had a job with this id"});
+    } else if (!completion.signals.empty()) {
+      for (auto& [key, queue] : ledger.queues) {
+        if (queue.syncpoint == completion.signals.front().id) queue.syncpoint.reset();
+      }
+      ledger.queues[{submitted.job.engine, QueueOf(completion.id)}].syncpoint =
+          completion.signals.front().id;
+    }
+    Report(ledger, std::move(submitted.job), completion, sink);
+  };
+
+  auto& completions = ledger.completions;
+  while (true) {
+    const size_t settled = completions.remove_if([&](const Completion& completion) {
+      if (completion.logged > logged_by) return false;
+      const auto candidates = Candidates(ledger, completion);
+      if (candidates.size() <= 1) settle(completion, candidates);
+      return candidates.size() <= 1;
+    });
+    if (settled > 0) continue;
+    if (completions.empty() ||
+        (completions.front().logged > guess_up_to && completions.size() <= kMaxPendingJobs)) {
+      return;
+    }
+    settle(completions.front(), Candidates(ledger, completions.front()));
+    completions.pop_front();
+  }
+}
+
+std::vector<DlaDecoder::Submits::iterator> DlaDecoder::Candidates(
+    Ledger& ledger, const Completion& completion) const {
+  const auto times = context_.CheckStamps(completion.stamps, completion.logged, std::nullopt);
+  const RawTime begin = times ? times->front() : completion.logged;
+  std::vector<Submits::iterator> candidates;
+  const auto [first, last] = ledger.submits.equal_range(completion.id);
+  for (auto entry = first; entry != last; ++entry) {
+    if (entry->second.job.submit->time <= begin + kBeginSlack) candidates.push_back(entry);
+  }
+  if (candidates.size() <= 1 || completion.signals.empty()) return candidates;
+
+  const auto syncpoint_of = [&](Submits::iterator entry) {
+    return ledger.queues[{entry->second.job.engine, QueueOf(completion.id)}].syncpoint;
+  };
+  for (const auto& wanted :
+       {std::optional(completion.signals.front().id), std::optional<uint64_t>()}) {
+    std::vector<Submits::iterator> matching;
+    std::copy_if(candidates.begin(), candidates.end(), std::back_inserter(matching),
+                 [&](Submits::iterator entry) { return syncpoint_of(entry) == wanted; });
+    if (!matching.empty()) return matching;
+  }
+  return candidates;
+}
+
+void DlaDecoder::Report(Ledger& ledger, Job job, const Completion& completion,
+                        EventSink& sink) const {
+  job.signals = completion.signals;
+  const auto times = context_.CheckStamps(completion.stamps, completion.logged, job.submit);
+  if (!times) return ReportBadStamps(sink, job, completion.logged);
+  const RawTime begin = CorrectBegin(ledger, job, times->front());
+  ledger.busy_until[job.engine] = std::max(ledger.busy_until[job.engine], times->back());
+  ReportJob(sink, job, begin, times->back());
+}
+
+// A job of over 4.29 s is logged as beginning some multiple of that too late. An idle DLA starts a
+// ready job at once, so the whole multiples since it was ready belong to the job.
+RawTime DlaDecoder::CorrectBegin(const Ledger& ledger, Job& job, RawTime begin) const {
+  if (!job.submit) return begin;
+  RawTime ready = job.submit->time;
+  if (const auto busy = ledger.busy_until.find(job.engine); busy != ledger.busy_until.end()) {
+    ready = std::max(ready, busy->second);
+  }
+  // A job from before the capture, or a lost one, may have held this DLA unseen.
+  bool is_certain = job.submit->fences_to_come == 0 && job.submit->time > lost_until_;
+  if (const auto busy = ledger.busy_until.find(kUnknownDla); busy != ledger.busy_until.end()) {
+    is_certain &= busy->second <= ready;
+  }
+  // The syncpoint is seen to move a little after the DLA has noticed.
+  constexpr auto kInterruptDelay = 100ms;
+  for (const Fence& fence : job.waits) {
+    const std::optional<RawTime> reached = syncpoints_.ReachedAt(fence);
+    is_certain &= reached.has_value();
+    if (reached) ready = std::max(ready, *reached - kInterruptDelay);
+  }
+
+  const int64_t wraps = (begin + kBeginSlack - ready) / kDurationWrap;
+  if (wraps <= 0) return begin;
+  job.args.push_back({is_certain ? "begin_corrected" : "begin_uncertain",
+                      "the driver's durations wrap at 4.29 s"});
+  return is_certain ? begin - wraps * kDurationWrap : begin;
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <list>
+#include <map>
+
+#include "daemon/sources/engines/syncpoint_history.h"
+#include "daemon/sources/tracefs/job_events.h"
+
+namespace tegraprof {
+
+// DLA jobs, from the `nvdla_ftrace` events of L4T R36. A completion names no engine, and the two
+// DLAs give out the same job ids, so most of this is working out which DLA ran a job.
+class DlaDecoder final : public TraceDecoder {
+ public:
+  DlaDecoder(const DecoderContext& context, SyncpointHistory& syncpoints, EventSink& sink)
+      : context_(context), syncpoints_(syncpoints), sink_(sink) {}
+
+  std::vector<TraceHandler> Handlers() override;
+  void Advance(RawTime now) override;
+  void NoteLoss(RawTime until) override { lost_until_ = std::max(lost_until_, until); }
+  void DescribeUnfinished(RawTime now, EventSink& sink) override;
+
+ private:
+  struct Submitted {
+    Job job;
+    bool rival_was_guessed = false;
+  };
+  using Submits = std::multimap<uint32_t, Submitted>;  // By job id, the oldest first.
+
+  struct Completion {
+    uint32_t id;
+    std::array<Ticks, 2> stamps;
+    RawTime logged;
+    Tid worker;
+    std::vector<Fence> signals;
+  };
+
+  // Each queue of each DLA has a syncpoint of its own.
+  struct Queue {
+    uint16_t last_sequence = 0;
+    std::optional<uint64_t> syncpoint;
+  };
+  using QueueKey = std::pair<std::string, uint32_t>;
+
+  // Copied to describe unfinished work, which must not use up the real thing.
+  struct Ledger {
+    Submits submits;
+    std::list<Completion> completions;
+    std::map<QueueKey, Queue> queues;
+    std::map<std::string, RawTime> busy_until;
+  };
+
+  void OnSubmit(const TraceRecord& record);
+  void OnPreFence(const TraceRecord& record);
+  void OnPostFence(const TraceRecord& record);
+
+  void Resolve(Ledger& ledger, RawTime logged_by, RawTime guess_up_to, EventSink& sink) const;
+  std::vector<Submits::iterator> Candidates(Ledger& ledger, const Completion& completion) const;
+  void Report(Ledger& ledger, Job job, const Completion& completion, EventSink& sink) const;
+  RawTime CorrectBegin(const Ledger& ledger, Job& job, RawTime begin) const;
+
+  const DecoderContext context_;
+  SyncpointHistory& syncpoints_;
+  EventSink& sink_;
+  Ledger ledger_;
+  RawTime lost_until_;
+};
+
+}  // namespace tegraprof

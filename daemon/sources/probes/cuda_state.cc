@@ -1,0 +1,33 @@
+#include "daemon/sources/probes/cuda_state.h"
+
+#include <fmt/core.h>
+
+namespace tegraprof {
+
+std::optional<SourceState> DescribeCudaState(const pool::Header& header,
+                                             const std::string& process) {
+  switch (header.cuda_state.load()) {
+    case pool::CudaState::kUnused:
+      return std::nullopt;
+    case pool::CudaState::kDormant:
+    case pool::CudaState::kTracing:
+      return SourceState{state::kWorking, process};
+    case pool::CudaState::kNoCupti:
+      return SourceState{state::kAbsent, process + " found no libcupti that it could load",
+                         "install the CUDA toolkit's cuda-cupti package, or name the library in "
+                         "TEGRAPROF_CUPTI"};
+    case pool::CudaState::kNeedsRoot:
+      return SourceState{state::kDenied, process + " is not root, which CUPTI requires here",
+                         "sudo tegraprofctl run -- COMMAND"};
+    case pool::CudaState::kOtherClient:
+      return SourceState{state::kDenied, "another profiler holds CUPTI in " + process,
+                         "run it without Nsight or its framework's own profiler"};
+    default:
+      return SourceState{
+          state::kFailed,
+          fmt::format("CUPTI gave error {} in {}", header.cupti_result.load(), process),
+          "check that libcupti suits the driver; TEGRAPROF_CUPTI names another"};
+  }
+}
+
+}  // namespace tegraprof

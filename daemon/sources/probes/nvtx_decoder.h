@@ -1,0 +1,72 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "daemon/clock/timebase.h"
+#include "daemon/sources/probes/pool_reader.h"
+#include "daemon/sources/probes/process_names.h"
+#include "daemon/sources/source.h"
+
+namespace tegraprof {
+
+// Pairs one process's NVTX records into ranges and marks, for as long as the source runs.
+class NvtxDecoder {
+ public:
+  // Records from before `since` are left over from an earlier capture.
+  NvtxDecoder(ProcessNames& names, const Timebase& clock, EventSink& sink, RawTime since)
+      : names_(names), clock_(clock), sink_(sink), since_(since) {}
+
+  // The records that follow are this thread's.
+  void BeginBatch(Tid tid);
+  void Add(ProbeRecord& record);
+  void EndThread(RawTime now);
+
+  // After each pass over the pool. Returns how many records could not be used.
+  uint64_t EndPass();
+
+  void DescribeUnfinished(RawTime now, EventSink& sink);
+
+ private:
+  struct Range {
+    uint32_t id;
+    RawTime start;
+    pool::NvtxDetails details;
+    std::string name;
+  };
+
+  struct Thread {
+    std::vector<Range> stack;
+    RawTime latest;
+    Track track;  // Of the domain last used.
+    uint32_t track_domain = 0;
+  };
+
+  bool ReadRange(ProbeRecord& record, RawTime time, Range& range) const;
+  bool Reserve(const Range& range);
+  void Release(const Range& range);
+  void Push(ProbeRecord& record, RawTime time);
+  void Pop(uint32_t id, RawTime time);
+  void Start(ProbeRecord& record, RawTime time);
+  void End(uint32_t id, RawTime time);
+  Track TrackOf(Tid tid, uint32_t domain, const char* track_role);
+  const Track& CurrentTrack(uint32_t domain);
+  void Report(EventSink& sink, const Track& track, const Range& range, EventKind kind, RawTime end);
+
+  ProcessNames& names_;
+  const Timebase& clock_;
+  EventSink& sink_;
+  const RawTime since_;
+  std::unordered_map<Tid, Thread> threads_;
+  Tid tid_{};
+  Thread* thread_ = nullptr;
+  std::unordered_map<uint32_t, std::pair<Tid, Range>> started_;
+  // Another thread's end can be read up to one pass before its start.
+  std::unordered_map<uint32_t, RawTime> early_ends_;
+  std::unordered_map<uint32_t, RawTime> earlier_ends_;
+  size_t open_bytes_ = 0;
+  uint64_t unusable_ = 0;
+  std::vector<Arg> args_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,96 @@
+#include "daemon/sources/probes/pool_reader.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include "base/errors.h"
+
+namespace tegraprof {
+namespace {
+
+constexpr char kOtherVersion[] = "its probe is of another version of tegraprof";
+
+std::string CopyName(const char (&shared)[16]) {
+  std::string name(shared, sizeof shared);
+  name.resize(std::min(name.find_first_of(std::string_view("\0\n", 2)), name.size()));
+  return name;
+}
+
+}  // namespace
+
+void PoolReader::Unmap::operator()(pool::Pool* pool) const { munmap(pool, sizeof *pool); }
+
+PoolReader::PoolReader(int memory) {
+  // Touching a page that is gone, or a huge page that cannot be had, would kill the daemon.
+  struct stat status {};
+  struct statfs file_system {};
+  const int seals = fcntl(memory, F_GET_SEALS);
+  if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(memory, &file_system) != 0 ||
+      file_system.f_type != TMPFS_MAGIC || fstat(memory, &status) != 0) {
+    throw std::runtime_error("it offered something other than sealed memory");
+  }
+  if (status.st_size != sizeof(pool::Pool)) throw std::runtime_error(kOtherVersion);
+  void* address = mmap(nullptr, sizeof(pool::Pool), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+  if (address == MAP_FAILED) ThrowErrno("its memory cannot be mapped");
+  pool_.reset(static_cast<pool::Pool*>(address));
+  if (header().version != pool::kPoolVersion) throw std::runtime_error(kOtherVersion);
+}
+
+std::string PoolReader::process_name() const { return CopyName(header().process_name); }
+
+std::string PoolReader::TakeDefinitions() {
+  const size_t end = std::clamp<size_t>(header().definition_bytes.load(std::memory_order_acquire),
+                                        definition_bytes_read_, pool::kDefinitionBytes);
+  const size_t start = std::exchange(definition_bytes_read_, end);
+  return {reinterpret_cast<const char*>(pool_->definitions) + start, end - start};
+}
+
+void PoolReader::Read(const std::function<void(RecordBatch&)>& visit) {
+  header().doorbell_rung = 0;
+  // A later block may be seen here while the same thread's earlier one was passed over.
+  const uint64_t last_ticket = header().next_ticket.load(std::memory_order_acquire);
+  std::vector<std::pair<uint64_t, size_t>> blocks;
+  for (size_t word = 0; word < std::size(header().used); ++word) {
+    for (uint64_t used = header().used[word].load(); used != 0; used &= used - 1) {
+      const size_t index = word * 64 + std::countr_zero(used);
+      const uint64_t ticket = pool_->blocks[index].ticket.load(std::memory_order_acquire);
+      if (ticket != 0 && ticket <= last_ticket) blocks.emplace_back(ticket, index);
+    }
+  }
+  std::sort(blocks.begin(), blocks.end());
+  for (const auto& [ticket, index] : blocks) ReadBlock(index, visit);
+}
+
+void PoolReader::ReadBlock(size_t index, const std::function<void(RecordBatch&)>& visit) {
+  pool::Block& block = pool_->blocks[index];
+  const pool::BlockState state = block.state.load(std::memory_order_acquire);
+  const size_t end = std::clamp<size_t>(block.committed.load(std::memory_order_acquire),
+                                        bytes_read_[index], sizeof block.records);
+  const size_t start = std::exchange(bytes_read_[index], end);
+  const bool is_finished = state != pool::BlockState::kWriting;
+  if (start == end && !is_finished) return;
+
+  std::array<char, sizeof block.records> copy;
+  std::memcpy(copy.data(), block.records + start, end - start);
+  const std::string thread_name = CopyName(block.thread_name);
+  RecordBatch batch(Tid{block.tid}, thread_name, state == pool::BlockState::kThreadEnded,
+                    {copy.data(), end - start});
+  if (is_finished) {
+    bytes_read_[index] = 0;
+    block.ticket.store(0, std::memory_order_relaxed);
+    block.committed.store(0, std::memory_order_relaxed);
+    block.state.store(pool::BlockState::kWriting, std::memory_order_relaxed);
+    header().used[index / 64].fetch_and(~(uint64_t{1} << (index % 64)), std::memory_order_release);
+  }
+  visit(batch);
+}
+
+}  // namespace tegraprof

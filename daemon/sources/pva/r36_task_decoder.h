@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+
+#include "daemon/sources/tracefs/job_events.h"
+
+namespace tegraprof {
+
+// PVA tasks, from the `tegra_pva` events of L4T R36. The driver reports a task up to four times;
+// only the one report that suits the profiling level is read. R36 supports one PVA.
+class R36TaskDecoder final : public TraceDecoder {
+ public:
+  R36TaskDecoder(const DecoderContext& context, uint32_t level, EventSink& sink,
+                 std::function<void()> on_work)
+      : context_(context), level_(level), sink_(sink), on_work_(std::move(on_work)) {}
+
+  std::vector<TraceHandler> Handlers() override;
+  void Advance(RawTime now) override;
+  void NoteLoss(RawTime until) override { lost_until_ = std::max(lost_until_, until); }
+  void DescribeUnfinished(RawTime now, EventSink& sink) override;
+
+ private:
+  enum Edge { kQueued, kAssigned, kVpuBegin, kVpuEnd, kDone, kEdges };
+
+  struct Completion {
+    std::array<Ticks, kEdges> edges;
+    uint32_t vpu;
+    RawTime logged;
+  };
+
+  struct Pending {
+    Job job;
+    std::array<Ticks, 2> assigned_and_done{};  // At level 1, ahead of the completion.
+    std::optional<Completion> completion;
+    RawTime last_record;
+  };
+
+  Pending& PendingTask(const TraceRecord& record);
+  void OnSubmit(const TraceRecord& record);
+  void OnPreFence(const TraceRecord& record, const Fence& fence);
+  void OnBaseEvent(const TraceRecord& record);
+  void Report(const Pending& pending, RawTime now, EventSink& sink) const;
+
+  const DecoderContext context_;
+  const uint32_t level_;
+  EventSink& sink_;
+  const std::function<void()> on_work_;
+  std::map<uint32_t, Pending> pending_;
+  uint32_t tasks_without_id_ = 0;
+  RawTime lost_until_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "daemon/clock/timebase.h"
+#include "daemon/sources/source.h"
+
+namespace tegraprof {
+
+// One read of vpu_stats, which ends a measuring window and begins the next.
+struct VpuStats {
+  struct Window {
+    Ticks start;
+    Ticks end;
+  };
+  std::optional<Window> window;   // The two-line form has none.
+  std::array<uint64_t, 2> loads;  // In hundredths of a percent.
+};
+
+// Null unless the text is two or four numbers.
+std::optional<VpuStats> ParseVpuStats(std::string_view text);
+
+struct LoadReading {
+  RawTime time;                   // When the read returned.
+  std::optional<VpuStats> stats;  // Null if the engine was powered down, or with a problem.
+  std::string problem;
+};
+
+// Turns one PVA's readings into load counters, passing over windows that measure nothing.
+class LoadDecoder {
+ public:
+  LoadDecoder(std::string engine, const CounterConverter& clock, EventSink& sink)
+      : engine_(std::move(engine)), clock_(clock), sink_(sink) {}
+
+  void Add(const LoadReading& reading);
+
+  // Why the loads are not whole, if they are not.
+  const std::optional<SourceState>& problem() const { return problem_; }
+
+ private:
+  void AddWindow(const VpuStats& stats, RawTime read_at);
+  void AddLoads(const std::array<uint64_t, 2>& loads, RawTime start, RawTime end);
+  void NotePoweredDown(RawTime time);
+
+  const std::string engine_;
+  const CounterConverter& clock_;
+  EventSink& sink_;
+  std::optional<RawTime> previous_read_;  // Unset while the next read can only arm the firmware.
+  Ticks previous_end_{};
+  bool powered_down_ = false;
+  std::optional<SourceState> problem_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string_view>
+
+#include "proto/event.h"
+
+namespace tegraprof {
+
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+  virtual void Add(const Track& track, const Event& event) = 0;
+  virtual void AddGap(const Gap& gap) = 0;
+};
+
+// For a decoder that is made only to be asked what it would read.
+class NoEvents final : public EventSink {
+ public:
+  void Add(const Track&, const Event&) override {}
+  void AddGap(const Gap&) override {}
+};
+
+// Knows one kind of hardware, and nothing of the network. If a call throws, the source is stopped
+// and reported as failed; the others carry on.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual std::string_view name() const = 0;
+
+  // How it is doing or, while stopped, how it would do. Changes nothing on the board.
+  virtual SourceState State() = 0;
+
+  virtual void Start(EventSink& sink) = 0;
+  virtual void Stop() = 0;
+
+  // Passes on whatever is ready, without blocking.
+  virtual void Poll() = 0;
+
+  // What it would have to say of unfinished work if the capture ended now.
+  virtual void DescribeUnfinished(EventSink& sink) = 0;
+
+  // A capture is ending. If it is the last one, unfinished work may be given up.
+  virtual void Hurry(bool /*is_last_capture*/) {}
+
+  // Everything that ended before this has been passed on.
+  virtual RawTime CompleteUntil() const = 0;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,142 @@
+#include "daemon/sources/tracefs/job_events.h"
+
+#include <fmt/core.h>
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Covers the clock's error and the DLA's whole microseconds, many times over.
+constexpr auto kStampSlack = 100us;
+
+// An engine may have to power up between a submit's stamp and its record.
+constexpr auto kLongestSubmit = 10s;
+
+constexpr std::pair<uint32_t, std::string_view> kEngines[] = {
+    {0xF1, "pva0"},   {0xF2, "pva1"},  {0xF3, "dla0"},   {0xF4, "dla1"},
+    {0x5D, "vic"},    {0x21, "nvenc"}, {0x22, "nvenc1"}, {0xF0, "nvdec"},
+    {0xF5, "nvdec1"}, {0xC0, "nvjpg"}, {0x07, "nvjpg1"}, {0xF8, "ofa"}};
+
+// Writes the events of one job, tied together by a key that no other job has.
+class JobWriter {
+ public:
+  JobWriter(EventSink& sink, const Job& job, RawTime first_seen)
+      : sink_(sink), job_(job), instant_(ToNs(job.submit ? job.submit->time : first_seen)) {
+    args_.push_back({"job", uint64_t{job.id}});
+    args_.insert(args_.end(), job.args.begin(), job.args.end());
+    if (!job.submit) return;
+    const Link cause = Key(LinkKind::kCause);
+    const std::string name = job.engine + " submit";
+    sink_.Add({job.engine + "/submit", role::kCall, Scope::kThread, job.submit->task},
+              {.kind = EventKind::kInstant,
+               .name = name,
+               .start = job.submit->time,
+               .args = args_,
+               .links = {&cause, 1}});
+  }
+
+  Link Key(LinkKind kind) const { return {kind, job_.engine, job_.id, instant_}; }
+
+  std::vector<Link> Flows() const {
+    std::vector<Link> links;
+    if (job_.submit) links.push_back(Key(LinkKind::kEffect));
+    const auto add = [&](LinkKind kind, const Fence& fence) {
+      links.push_back(
+          {kind, fence.is_semaphore ? "semaphore" : "syncpoint", fence.id, fence.threshold});
+    };
+    for (const Fence& fence : job_.waits) add(LinkKind::kWait, fence);
+    for (const Fence& fence : job_.signals) add(LinkKind::kSignal, fence);
+    return links;
+  }
+
+  void Write(const Phase& phase, std::span<const Link> links, EventKind kind = EventKind::kSpan) {
+    sink_.Add({job_.engine + phase.track, phase.role, Scope::kBoard,
+               job_.submit ? job_.submit->task : Task{}},
+              {.kind = kind,
+               .name = phase.name,
+               .start = phase.start,
+               .duration = phase.end - phase.start,
+               .args = args_,
+               .links = links});
+  }
+
+ private:
+  EventSink& sink_;
+  const Job& job_;
+  const uint64_t instant_;
+  std::vector<Arg> args_;
+};
+
+void ReportWhole(EventSink& sink, const Job& job, RawTime end, EventKind kind) {
+  JobWriter writer(sink, job, end);
+  const std::string name = job.engine + " job";
+  writer.Write({"/submit-to-done", role::kSubmitToDone, name, job.submit->time, end},
+               writer.Flows(), kind);
+}
+
+}  // namespace
+
+Submit DecoderContext::ReadSubmit(const TraceRecord& record, Ticks stamp, uint32_t fences) const {
+  const RawTime logged = record.time();
+  const std::optional<RawTime> time = clock.FromCounter(stamp);
+  const bool possible = time && *time <= logged + kStampSlack && *time >= logged - kLongestSubmit;
+  return {possible ? *time : logged, logged, tasks.Find(record.tid()), fences};
+}
+
+std::optional<std::vector<RawTime>> DecoderContext::CheckStamps(
+    std::span<const Ticks> stamps, RawTime logged, const std::optional<Submit>& submit) const {
+  std::vector<RawTime> times;
+  for (const Ticks stamp : stamps) {
+    const std::optional<RawTime> time = clock.FromCounter(stamp);
+    if (!time || (!times.empty() && *time < times.back())) return std::nullopt;
+    times.push_back(*time);
+  }
+  if (times.back() > logged + kStampSlack || times.back() < tracing_since) return std::nullopt;
+  if (submit && times.front() < submit->time - kStampSlack) return std::nullopt;
+  return times;
+}
+
+std::string EngineName(uint32_t class_id) {
+  for (const auto& [id, name] : kEngines) {
+    if (id == class_id) return std::string(name);
+  }
+  return fmt::format("class-0x{:02x}", class_id);
+}
+
+void ReportJob(EventSink& sink, const Job& job, RawTime begin, RawTime end) {
+  JobWriter writer(sink, job, begin);
+  const std::string name = job.engine + " job";
+  if (job.submit) writer.Write({"/queue", role::kQueued, "queue", job.submit->time, begin}, {});
+  writer.Write({"", role::kExecuting, name, begin, end}, writer.Flows());
+}
+
+void ReportPhases(EventSink& sink, const Job& job, const Phase& whole,
+                  std::span<const Phase> phases) {
+  JobWriter writer(sink, job, whole.start);
+  const Link parent = writer.Key(LinkKind::kParent);
+  writer.Write(whole, {&parent, 1});
+  for (const Phase& phase : phases) {
+    const bool executes = std::string_view(phase.role) == role::kExecuting;
+    std::vector<Link> links = executes ? writer.Flows() : std::vector<Link>();
+    links.push_back(writer.Key(LinkKind::kChild));
+    writer.Write(phase, links);
+  }
+}
+
+void ReportSubmitToDone(EventSink& sink, const Job& job, RawTime done) {
+  ReportWhole(sink, job, done, EventKind::kSpan);
+}
+
+void ReportOpenJob(EventSink& sink, const Job& job, RawTime seen_until) {
+  ReportWhole(sink, job, seen_until, EventKind::kOpenSpan);
+}
+
+void ReportBadStamps(EventSink& sink, const Job& job, RawTime logged) {
+  sink.AddGap({job.submit ? job.submit->time : logged, logged, 1,
+               "the driver gave zero, stale or impossible times for a job on " + job.engine +
+                   ", as it does for one in flight when a capture begins"});
+  if (job.submit) ReportSubmitToDone(sink, job, logged);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,54 @@
+#include "daemon/sources/tracefs/kernel_tasks.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include "base/text.h"
+
+namespace tegraprof {
+namespace {
+
+// Forgetting costs only a look into /proc.
+constexpr size_t kMaxThreads = 16384;
+
+}  // namespace
+
+std::vector<TraceHandler> KernelTasks::Handlers() {
+  const auto on_new_task = [this](const TraceRecord& record) {
+    const auto id = static_cast<int32_t>(record.U32(0));
+    const Pid pid = (record.Number(2) & CLONE_THREAD) ? ThreadOf(record.tid()).pid : Pid{id};
+    if (threads_.size() >= kMaxThreads) threads_.clear();
+    threads_[Tid{id}] = {pid, std::string(record.Text(1))};
+  };
+  const auto on_rename = [this](const TraceRecord& record) {
+    const auto thread = threads_.find(Tid{static_cast<int32_t>(record.U32(0))});
+    if (thread != threads_.end()) thread->second.name = record.Text(1);
+  };
+  return {{"task/task_newtask", {"pid", "comm", "clone_flags"}, on_new_task},
+          {"task/task_rename", {"pid", "newcomm"}, on_rename}};
+}
+
+Task KernelTasks::Find(Tid tid) {
+  const Thread thread = ThreadOf(tid);
+  Task task{.pid = thread.pid, .tid = tid, .thread_name = thread.name};
+  if (thread.pid != Pid::kUnknown) task.process_name = ThreadOf(static_cast<Tid>(thread.pid)).name;
+  return task;
+}
+
+KernelTasks::Thread& KernelTasks::ThreadOf(Tid tid) {
+  if (const auto known = threads_.find(tid); known != threads_.end()) return known->second;
+  if (threads_.size() >= kMaxThreads) threads_.clear();
+  Thread& thread = threads_[tid];
+  const std::string status =
+      TryReadAttribute(root_ / fmt::format("proc/{}/status", static_cast<int32_t>(tid)))
+          .value_or("");
+  for (const std::string_view line : Split(status, "\n")) {
+    if (line.starts_with("Name:")) thread.name = Trim(line.substr(5));
+    if (line.starts_with("Tgid:")) {
+      thread.pid = Pid{ParseInteger<int32_t>(Trim(line.substr(5))).value_or(0)};
+    }
+  }
+  return thread;
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "daemon/board/board_root.h"
+#include "daemon/sources/tracefs/trace_record.h"
+
+namespace tegraprof {
+
+// Finds the process and the names of a thread that a record names. Threads born during the capture
+// are followed through the kernel's task events, since they may be gone when their records are
+// read.
+class KernelTasks {
+ public:
+  explicit KernelTasks(BoardRoot root) : root_(std::move(root)) {}
+
+  std::vector<TraceHandler> Handlers();
+
+  // The pid stays unknown only for a thread older than the capture that has already exited.
+  Task Find(Tid tid);
+
+ private:
+  struct Thread {
+    Pid pid{};
+    std::string name;
+  };
+
+  Thread& ThreadOf(Tid tid);
+
+  const BoardRoot root_;
+  std::unordered_map<Tid, Thread> threads_;
+};
+
+}  // namespace tegraprof

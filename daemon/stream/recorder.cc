@@ -1,0 +1,254 @@
+#include "daemon/stream/recorder.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "daemon/board/identity.h"
+#include "proto/framing.h"
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kFlushPeriod = 250ms;
+constexpr auto kKeyFramePeriod = 1s;
+
+// How long a stopped capture waits for a source that delivers late.
+constexpr auto kSettleLimit = 3s;
+
+FrameBytes Encode(const wire::Frame& frame) {
+  return std::make_shared<const std::string>(EncodeFrame(frame));
+}
+
+}  // namespace
+
+Recorder::Recorder(BoardRoot root, Timebase& timebase, size_t spool_size)
+    : root_(std::move(root)),
+      timebase_(timebase),
+      instance_(std::random_device()()),
+      spool_(spool_size) {}
+
+void Recorder::AddSource(std::unique_ptr<Source> source, bool enabled) {
+  slots_.push_back({std::move(source), enabled});
+}
+
+std::vector<std::string> Recorder::SourceNames() const {
+  std::vector<std::string> names;
+  names.reserve(slots_.size());
+  for (const Slot& slot : slots_) names.emplace_back(slot.source->name());
+  return names;
+}
+
+template <typename Call>
+void Recorder::Guard(Slot& slot, const Call& call) {
+  try {
+    call();
+  } catch (const std::exception& error) {
+    spdlog::error("{} failed: {}", slot.source->name(), error.what());
+    slot.failure = {state::kFailed, error.what(), "start a new capture to try again"};
+    slot.failed_at = RawClock::Now();
+    slot.source->Stop();
+    if (slot.stream) slot.stream->Flush();
+    slot.stream.reset();
+  }
+}
+
+std::unique_ptr<Recorder::Capture> Recorder::Begin(const std::set<std::string>& sources) {
+  if (captures_.empty()) timebase_.BeginCapture();
+  identity_ = ReadIdentity(root_);
+  PollSources();
+  FlushStreams();
+
+  wire::Frame opening;
+  wire::Started& started = *opening.mutable_started();
+  std::set<std::string> chosen;
+  for (const std::string& name : SourceNames()) {
+    if (!sources.empty() && !sources.contains(name)) continue;
+    chosen.insert(name);
+    started.add_sources(name);
+  }
+  auto capture = std::make_unique<Capture>(*this, std::move(chosen));
+  StartAndStopSources();
+  started.set_time(ToNs(RawClock::Now()));
+  started.set_wall_time(ReadClock(CLOCK_REALTIME).count());
+  capture->opening_ = Encode(opening);
+  for (Slot& slot : slots_) RefreshState(slot);
+  AppendKeyFrame();
+  return capture;
+}
+
+void Recorder::StartAndStopSources() {
+  for (Slot& slot : slots_) {
+    const auto wants = [&](const Capture* capture) { return capture->Wants(slot); };
+    if (!slot.enabled || std::none_of(captures_.begin(), captures_.end(), wants)) {
+      if (slot.stream) slot.source->Stop();
+      slot.stream.reset();
+      slot.failure.reset();
+    } else if (!slot.stream && !slot.failure) {
+      slot.stream = std::make_unique<SourceStream>(slot.source->name(), spool_);
+      Guard(slot, [&] { slot.source->Start(*slot.stream); });
+    }
+  }
+}
+
+void Recorder::PollSources() {
+  timebase_.Sync();
+  for (Slot& slot : slots_) {
+    if (slot.stream) Guard(slot, [&] { slot.source->Poll(); });
+  }
+}
+
+bool Recorder::RefreshState(Slot& slot) {
+  SourceState state{state::kOff, "left out of 'sources' in the daemon's configuration",
+                    "add it there and restart tegraprofd"};
+  if (slot.enabled && !slot.failure) Guard(slot, [&] { state = slot.source->State(); });
+  if (slot.failure) state = *slot.failure;
+  if (state == slot.state) return false;
+  spdlog::debug("{} is {}: {}", slot.source->name(), state.state, state.reason);
+  slot.state = std::move(state);
+  return true;
+}
+
+void Recorder::Tick() {
+  PollSources();
+  bool changed = false;
+  for (Slot& slot : slots_) {
+    if (slot.stream || slot.failure) changed |= RefreshState(slot);
+  }
+  const RawTime now = RawClock::Now();
+  if (changed || now - key_frame_at_ >= kKeyFramePeriod) {
+    AppendKeyFrame();
+  } else if (now - flushed_at_ >= kFlushPeriod) {
+    FlushStreams();
+  }
+  for (Capture* capture : std::vector(captures_.begin(), captures_.end())) {
+    if (!capture->stopped_at_) continue;
+    if (IsSettled(*capture) || now - *capture->stopped_at_ > kSettleLimit) Finish(*capture);
+  }
+}
+
+void Recorder::FlushStreams() {
+  for (Slot& slot : slots_) {
+    if (slot.stream) slot.stream->Flush();
+  }
+  flushed_at_ = RawClock::Now();
+}
+
+wire::Frame Recorder::KeyFrame() {
+  if (captures_.empty()) {
+    timebase_.BeginCapture();
+    identity_ = ReadIdentity(root_);
+  }
+  // A running source's state is the tick's to refresh, so that captures hear of each change.
+  for (Slot& slot : slots_) {
+    if (!slot.stream) RefreshState(slot);
+  }
+  return DescribeStates();
+}
+
+wire::Frame Recorder::DescribeStates() const {
+  wire::Frame frame;
+  wire::KeyFrame& key = *frame.mutable_key_frame();
+  key.set_time(ToNs(RawClock::Now()));
+  *key.mutable_host() = identity_;
+  key.mutable_host()->set_daemon_instance(instance_);
+  key.set_clock_error(timebase_.error().count());
+  key.set_captures(captures_.size());
+  for (const Slot& slot : slots_) {
+    wire::SourceState& state = *key.add_sources();
+    state.set_source(std::string(slot.source->name()));
+    state.set_state(slot.state.state);
+    state.set_reason(slot.state.reason);
+    state.set_remedy(slot.state.remedy);
+  }
+  return frame;
+}
+
+void Recorder::AppendKeyFrame() {
+  FlushStreams();
+  spool_.Append(DescribeStates());
+  for (Slot& slot : slots_) {
+    if (!slot.stream) continue;
+    SourceStream unfinished(slot.source->name(), spool_, SourceStream::Chunks::kProvisional);
+    Guard(slot, [&] { slot.source->DescribeUnfinished(unfinished); });
+    unfinished.Flush();
+  }
+  key_frame_at_ = RawClock::Now();
+}
+
+void Recorder::Hurry(const Capture& capture) {
+  for (Slot& slot : slots_) {
+    if (!slot.stream || !capture.Wants(slot)) continue;
+    slot.source->Hurry(std::none_of(captures_.begin(), captures_.end(), [&](const Capture* other) {
+      return !other->stopped_at_ && other->Wants(slot);
+    }));
+  }
+}
+
+bool Recorder::IsSettled(const Capture& capture) const {
+  return std::all_of(slots_.begin(), slots_.end(), [&](const Slot& slot) {
+    return !slot.stream || !capture.Wants(slot) ||
+           slot.source->CompleteUntil() >= *capture.stopped_at_;
+  });
+}
+
+void Recorder::Finish(Capture& capture) {
+  const RawTime end = *capture.stopped_at_;
+  AppendKeyFrame();
+  capture.cursor_.Close();
+  for (const Slot& slot : slots_) {
+    if (!capture.Wants(slot)) continue;
+    std::optional<Gap> gap;
+    if (slot.failure) {
+      gap = {slot.failed_at, end, std::nullopt, "the source failed: " + slot.failure->reason};
+    } else if (slot.stream) {
+      gap = {slot.source->CompleteUntil(), end, std::nullopt,
+             "the source had not delivered everything when the capture ended"};
+    }
+    if (gap && gap->start < end)
+      capture.closing_.push_back(Encode(GapFrame(slot.source->name(), *gap)));
+  }
+  wire::Frame closing;
+  closing.mutable_stopped()->set_time(ToNs(end));
+  closing.mutable_stopped()->set_reason(capture.stop_reason_);
+  capture.closing_.push_back(Encode(closing));
+  captures_.remove(&capture);
+  StartAndStopSources();
+}
+
+Recorder::Capture::Capture(Recorder& recorder, std::set<std::string> sources)
+    : recorder_(recorder), cursor_(recorder.spool_, std::move(sources)) {
+  recorder_.captures_.push_back(this);
+}
+
+Recorder::Capture::~Capture() {
+  recorder_.captures_.remove(this);
+  recorder_.StartAndStopSources();
+}
+
+bool Recorder::Capture::Wants(const Slot& slot) const {
+  return cursor_.sources().contains(std::string(slot.source->name()));
+}
+
+void Recorder::Capture::Stop(std::string reason) {
+  if (stopped_at_) return;
+  stopped_at_ = RawClock::Now();
+  stop_reason_ = std::move(reason);
+  recorder_.Hurry(*this);
+}
+
+FrameBytes Recorder::Capture::NextFrame() {
+  if (opening_) return std::exchange(opening_, nullptr);
+  if (FrameBytes bytes = cursor_.Next()) return bytes;
+  if (closing_.empty()) return nullptr;
+  FrameBytes bytes = std::move(closing_.front());
+  closing_.pop_front();
+  exhausted_ = closing_.empty();
+  return bytes;
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "daemon/board/board_root.h"
+#include "daemon/clock/timebase.h"
+#include "daemon/sources/source.h"
+#include "daemon/stream/source_stream.h"
+#include "daemon/stream/spool.h"
+
+namespace tegraprof {
+
+// Runs each source while any capture needs it, and merges them all into the spool.
+class Recorder {
+ public:
+  class Capture;
+
+  static constexpr auto kTickPeriod = std::chrono::milliseconds(50);
+
+  Recorder(BoardRoot root, Timebase& timebase, size_t spool_size);
+
+  void AddSource(std::unique_ptr<Source> source, bool enabled);
+  std::vector<std::string> SourceNames() const;
+
+  // Names that are not among SourceNames are passed over; none at all means every source.
+  std::unique_ptr<Capture> Begin(const std::set<std::string>& sources);
+
+  // To be called every kTickPeriod while there are captures.
+  void Tick();
+  size_t captures() const { return captures_.size(); }
+
+  wire::Frame KeyFrame();
+
+ private:
+  struct Slot {
+    std::unique_ptr<Source> source;
+    bool enabled;
+    std::unique_ptr<SourceStream> stream;  // Set while the source runs.
+    std::optional<SourceState> failure;    // Stands until no capture wants the source.
+    RawTime failed_at;
+    SourceState state;
+  };
+
+  template <typename Call>
+  void Guard(Slot& slot, const Call& call);
+  void StartAndStopSources();
+  void PollSources();
+  bool RefreshState(Slot& slot);
+  void FlushStreams();
+  wire::Frame DescribeStates() const;
+  void AppendKeyFrame();
+  void Hurry(const Capture& capture);
+  bool IsSettled(const Capture& capture) const;
+  void Finish(Capture& capture);
+
+  const BoardRoot root_;
+  Timebase& timebase_;
+  const uint64_t instance_;
+  wire::Host identity_;
+  Spool spool_;
+  std::vector<Slot> slots_;
+  std::list<Capture*> captures_;
+  RawTime flushed_at_;
+  RawTime key_frame_at_;
+};
+
+// One collector's view of the stream, from Started to Stopped. Destroying it early abandons it.
+class Recorder::Capture {
+ public:
+  Capture(Recorder& recorder, std::set<std::string> sources);
+  ~Capture();
+
+  // Ends the capture here; frames follow until late sources have caught up.
+  void Stop(std::string reason);
+
+  // Null when there is nothing to send for now.
+  FrameBytes NextFrame();
+  bool exhausted() const { return exhausted_; }
+
+ private:
+  friend Recorder;
+
+  bool Wants(const Slot& slot) const;
+
+  Recorder& recorder_;
+  Spool::Cursor cursor_;
+  FrameBytes opening_;
+  std::deque<FrameBytes> closing_;
+  std::optional<RawTime> stopped_at_;
+  std::string stop_reason_;
+  bool exhausted_ = false;
+};
+
+}  // namespace tegraprof

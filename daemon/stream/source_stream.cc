@@ -1,0 +1,39 @@
+#include "daemon/stream/source_stream.h"
+
+#include <algorithm>
+
+#include "proto/framing.h"
+
+namespace tegraprof {
+
+void SourceStream::Add(const Track& track, const Event& event) {
+  encoder_.Add(track, event);
+  if (encoder_.full()) SealChunk();
+}
+
+void SourceStream::AddGap(const Gap& gap) {
+  const auto alike = std::find_if(gaps_.begin(), gaps_.end(), [&](const Gap& earlier) {
+    return earlier.reason == gap.reason && earlier.lost.has_value() == gap.lost.has_value();
+  });
+  if (alike == gaps_.end()) return gaps_.push_back(gap);
+  alike->start = std::min(alike->start, gap.start);
+  alike->end = std::max(alike->end, gap.end);
+  if (gap.lost) *alike->lost += *gap.lost;
+}
+
+void SourceStream::Flush() {
+  if (!encoder_.empty()) SealChunk();
+  for (const Gap& gap : gaps_) spool_.Append(GapFrame(source_, gap));
+  gaps_.clear();
+}
+
+void SourceStream::SealChunk() {
+  wire::Frame frame;
+  wire::Chunk& chunk = *frame.mutable_chunk();
+  chunk.set_source(source_);
+  chunk.set_provisional(chunks_ == Chunks::kProvisional);
+  encoder_.Seal(chunk);
+  spool_.Append(std::move(frame));
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/sources/source.h"
+#include "daemon/stream/spool.h"
+#include "proto/chunk_encoder.h"
+
+namespace tegraprof {
+
+// Turns one source's events and gaps into frames in the spool.
+class SourceStream final : public EventSink {
+ public:
+  enum class Chunks { kFinal, kProvisional };
+
+  SourceStream(std::string_view source, Spool& spool, Chunks chunks = Chunks::kFinal)
+      : source_(source), spool_(spool), chunks_(chunks) {}
+
+  void Add(const Track& track, const Event& event) override;
+  void AddGap(const Gap& gap) override;
+
+  void Flush();
+
+ private:
+  void SealChunk();
+
+  const std::string source_;
+  Spool& spool_;
+  const Chunks chunks_;
+  ChunkEncoder encoder_;
+  std::vector<Gap> gaps_;  // One for each reason, until the next flush.
+};
+
+}  // namespace tegraprof

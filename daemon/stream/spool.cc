@@ -1,0 +1,103 @@
+#include "daemon/stream/spool.h"
+
+#include <algorithm>
+
+#include "proto/framing.h"
+
+namespace tegraprof {
+namespace {
+
+constexpr char kFellBehind[] = "the collector fell behind by more than the daemon's spool_size";
+
+// Roughly what an entry takes besides its bytes.
+constexpr size_t kEntryOverhead = 256;
+
+}  // namespace
+
+void Spool::Append(wire::Frame frame) {
+  frame.set_sequence(end());
+  Entry entry{std::make_shared<const std::string>(EncodeFrame(frame))};
+  if (frame.has_chunk()) {
+    const wire::Chunk& chunk = frame.chunk();
+    entry.source = chunk.source();
+    if (!chunk.provisional())
+      entry.loss = {FromNs(chunk.start()), FromNs(chunk.end()), chunk.count()};
+  } else if (frame.has_gap()) {
+    entry.source = frame.gap().source();
+    entry.loss = GapFromWire(frame.gap());
+  }
+  bytes_ += entry.bytes->size() + kEntryOverhead;
+  entries_.push_back(std::move(entry));
+  Trim();
+}
+
+void Spool::Trim() {
+  while (!entries_.empty()) {
+    const auto is_behind = [this](const Cursor* cursor) { return cursor->next_ == first_; };
+    const bool has_room = bytes_ <= capacity_ || entries_.size() == 1;
+    if (has_room && std::any_of(cursors_.begin(), cursors_.end(), is_behind)) return;
+    for (Cursor* cursor : cursors_) {
+      if (is_behind(cursor)) cursor->Miss(entries_.front());
+    }
+    bytes_ -= entries_.front().bytes->size() + kEntryOverhead;
+    entries_.pop_front();
+    ++first_;
+  }
+}
+
+Spool::Cursor::Cursor(Spool& spool, std::set<std::string> sources)
+    : spool_(spool), sources_(std::move(sources)), next_(spool.end()) {
+  spool_.cursors_.insert(this);
+}
+
+Spool::Cursor::~Cursor() {
+  spool_.cursors_.erase(this);
+  spool_.Trim();
+}
+
+bool Spool::Cursor::Wants(const Entry& entry) const {
+  return entry.source.empty() || sources_.contains(entry.source);
+}
+
+void Spool::Cursor::Miss(const Entry& entry) {
+  ++next_;
+  if (!entry.loss || !Wants(entry)) return;
+  const Gap& loss = *entry.loss;
+  const auto [missed, is_new] = missed_.try_emplace({entry.source, loss.lost.has_value()}, loss);
+  Gap& gap = missed->second;
+  gap.reason = kFellBehind;
+  gap.start = std::min(gap.start, loss.start);
+  gap.end = std::max(gap.end, loss.end);
+  if (!is_new && gap.lost) *gap.lost += *loss.lost;
+}
+
+FrameBytes Spool::Cursor::Next() {
+  if (!remainder_) return NextInSpool();
+  if (remainder_->empty()) return nullptr;
+  FrameBytes bytes = std::move(remainder_->front());
+  remainder_->pop_front();
+  return bytes;
+}
+
+FrameBytes Spool::Cursor::NextInSpool() {
+  if (!missed_.empty()) {
+    const auto missed = missed_.extract(missed_.begin());
+    return std::make_shared<const std::string>(
+        EncodeFrame(GapFrame(missed.key().first, missed.mapped())));
+  }
+  FrameBytes bytes;
+  while (!bytes && next_ < spool_.end()) {
+    const Entry& entry = spool_.entries_[next_++ - spool_.first_];
+    if (Wants(entry)) bytes = entry.bytes;
+  }
+  spool_.Trim();
+  return bytes;
+}
+
+void Spool::Cursor::Close() {
+  remainder_.emplace();
+  while (FrameBytes bytes = NextInSpool()) remainder_->push_back(std::move(bytes));
+  spool_.cursors_.erase(this);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "proto/event.h"
+#include "proto/tegraprof.pb.h"
+
+namespace tegraprof {
+
+using FrameBytes = std::shared_ptr<const std::string>;
+
+// The one bounded queue of encoded frames. Each collector reads it through a cursor; one that falls
+// too far behind is told exactly what it missed.
+class Spool {
+ public:
+  class Cursor;
+
+  explicit Spool(size_t capacity) : capacity_(capacity) {}
+
+  // Numbers the frame and queues it.
+  void Append(wire::Frame frame);
+
+  size_t bytes() const { return bytes_; }
+
+ private:
+  struct Entry {
+    FrameBytes bytes;
+    std::string source;       // Empty on frames for everyone.
+    std::optional<Gap> loss;  // What a reader loses by not getting it.
+  };
+
+  uint64_t end() const { return first_ + entries_.size(); }
+  void Trim();
+
+  const size_t capacity_;
+  std::deque<Entry> entries_;
+  uint64_t first_ = 1;
+  size_t bytes_ = 0;
+  std::set<Cursor*> cursors_;
+};
+
+// Starts at the spool's end, and sees only the chosen sources.
+class Spool::Cursor {
+ public:
+  Cursor(Spool& spool, std::set<std::string> sources);
+  Cursor(const Cursor&) = delete;
+  ~Cursor();
+
+  // Null when there is nothing to read for now.
+  FrameBytes Next();
+
+  // Takes what is left to read out of the spool, which can then neither add to it nor drop it.
+  void Close();
+
+  const std::set<std::string>& sources() const { return sources_; }
+
+ private:
+  friend Spool;
+
+  bool Wants(const Entry& entry) const;
+  void Miss(const Entry& entry);
+  FrameBytes NextInSpool();
+
+  Spool& spool_;
+  const std::set<std::string> sources_;
+  uint64_t next_;
+  // By source, and apart where the count is unknown, so that the known ones stay exact.
+  std::map<std::pair<std::string, bool>, Gap> missed_;
+  std::optional<std::deque<FrameBytes>> remainder_;
+};
+
+}  // namespace tegraprof
