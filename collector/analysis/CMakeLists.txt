@@ -1,0 +1,18 @@
+add_library(collector_analysis STATIC
+  capture_info.cc
+  capture_path.cc
+  demangler.cc
+  distribution.cc
+  engine_usage.cc
+  event_loader.cc
+  event_record.cc
+  frame_reader.cc
+  link_joiner.cc
+  name_grouper.cc
+  scratch_file.cc
+  signal_history.cc
+  source_history.cc
+  summary.cc
+  timeline.cc
+  track_table.cc)
+target_link_libraries(collector_analysis PUBLIC base proto)

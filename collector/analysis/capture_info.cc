@@ -1,0 +1,170 @@
+#include "collector/analysis/capture_info.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "collector/analysis/capture_path.h"
+#include "collector/analysis/frame_reader.h"
+
+namespace tegraprof {
+namespace {
+
+// As for events: any two such times can be added or subtracted.
+RawTime PossibleTime(int64_t ns) { return FromNs(std::clamp(ns, int64_t{0}, int64_t{1} << 61)); }
+
+class Scanner {
+ public:
+  explicit Scanner(const fs::path& path) : info_{.path = path, .file_size = fs::file_size(path)} {
+    info_.host.host = ValidUtf8(path.stem().string());
+  }
+
+  CaptureInfo Run(const Progress& progress) && {
+    FrameReader reader(info_.path, info_.file_size);
+    bool has_frames = false;
+    for (wire::Frame frame; reader.Next(frame); has_frames = true) {
+      damaged_bytes_ += reader.skipped_bytes();
+      Take(frame);
+      progress("Checking the capture", reader.fraction_read());
+    }
+    if (!has_frames) {
+      throw std::runtime_error(info_.path.string() + " is not a capture: it holds no whole frame");
+    }
+    // Without a Stopped, bytes left over are the frame that was being written.
+    if (stopped_) damaged_bytes_ += reader.skipped_bytes();
+    Finish();
+    return std::move(info_);
+  }
+
+ private:
+  void Take(const wire::Frame& frame) {
+    if (frame.has_origin()) Take(frame.origin());
+    if (frame.has_started()) Take(frame.started());
+    if (frame.has_key_frame()) Take(frame.key_frame());
+    if (frame.has_chunk()) Take(frame.chunk());
+    if (frame.has_gap()) Take(frame.gap());
+    if (frame.has_stopped()) Take(frame.stopped());
+    if (frame.has_command_result()) Take(frame.command_result());
+  }
+
+  void Take(const wire::Origin& origin) {
+    if (origin.format() > kFormat) {
+      throw std::runtime_error(fmt::format(
+          "{} has capture format {}, and this tegraprof reads up to {}; use a newer one",
+          info_.path.string(), origin.format(), kFormat));
+    }
+    info_.host.host = ValidUtf8(origin.host());
+    for (const std::string& source : origin.requested_sources()) {
+      info_.sources.NoteRequested(ValidUtf8(source));
+    }
+  }
+
+  void Take(const wire::Started& started) {
+    started_ = PossibleTime(started.time());
+    latest_ = std::max(latest_, *started_);
+    if (started.wall_time() > 0) info_.wall_time_ns = started.wall_time();
+    std::set<std::string> chosen;
+    for (const std::string& source : started.sources()) chosen.insert(ValidUtf8(source));
+    info_.sources.NoteChosen(std::move(chosen));
+  }
+
+  void Take(const wire::KeyFrame& key) {
+    const RawTime time = PossibleTime(key.time());
+    NoteTimes(time, time);
+    ReportDamage(time);
+    last_key_frame_ = time;
+    info_.standing_key_frame = key_frames_++;
+
+    const wire::Host& host = key.host();
+    const bool knows_mode = host.known_power_mode_case() == wire::Host::kPowerMode;
+    info_.host = {.host = info_.host.host,
+                  .hostname = ValidUtf8(host.name()),
+                  .model = ValidUtf8(host.model()),
+                  .soc = ValidUtf8(host.soc()),
+                  .l4t = ValidUtf8(host.l4t()),
+                  .power_mode = knows_mode ? std::optional(host.power_mode()) : std::nullopt,
+                  .daemon_version = ValidUtf8(host.daemon_version())};
+    const Nanos error = PossibleTime(key.clock_error()).time_since_epoch();
+    info_.clock_error = std::max(info_.clock_error.value_or(Nanos(0)), error);
+    for (const wire::SourceState& state : key.sources()) {
+      info_.sources.NoteState(ValidUtf8(state.source()), StateFromWire(state));
+    }
+  }
+
+  void Take(const wire::Chunk& chunk) {
+    NoteTimes(PossibleTime(chunk.start()), PossibleTime(chunk.end()));
+    if (!chunk.provisional()) NoteRestatementEnded();
+  }
+
+  void Take(const wire::Gap& message) {
+    Gap gap = GapFromWire(message);
+    gap.start = PossibleTime(message.start());
+    gap.end = std::max(gap.start, PossibleTime(message.end()));
+    latest_ = std::max(latest_, gap.end);
+    info_.gaps.push_back({ValidUtf8(message.source()), std::move(gap)});
+  }
+
+  void Take(const wire::Stopped& stopped) {
+    stopped_ = PossibleTime(stopped.time());
+    info_.stop_reason = ValidUtf8(stopped.reason());
+    NoteRestatementEnded();
+  }
+
+  void Take(const wire::CommandResult& result) {
+    info_.command = {ValidUtf8(result.program()), result.exit_status(), result.signal(),
+                     result.interrupted()};
+  }
+
+  // A key frame withdraws provisional chunks only once those that replace them are all there.
+  void NoteRestatementEnded() { info_.standing_key_frame = key_frames_; }
+
+  void NoteTimes(RawTime from, RawTime to) {
+    earliest_ = std::min(earliest_, from);
+    latest_ = std::max(latest_, to);
+  }
+
+  // Damaged frames tell no times, so their gap is taken from the key frames around them.
+  void ReportDamage(RawTime until) {
+    if (std::exchange(damaged_bytes_, 0) == 0) return;
+    info_.damaged = true;
+    AddFileGap(until, "part of the capture file is damaged");
+  }
+
+  void AddFileGap(RawTime until, const char* reason) {
+    const RawTime start = Start();
+    const RawTime end = std::max(start, until);
+    const RawTime from = std::clamp(last_key_frame_, start, end);
+    info_.gaps.push_back({kAnySource, {from, end, std::nullopt, reason}});
+  }
+
+  RawTime Start() const { return started_.value_or(std::min(earliest_, latest_)); }
+
+  void Finish() {
+    info_.window = {Start(), std::max(Start(), stopped_.value_or(latest_))};
+    ReportDamage(info_.window.end);
+    info_.cut_short = !stopped_;
+    if (info_.cut_short) AddFileGap(info_.window.end, "the capture file is cut short");
+    std::erase_if(info_.gaps, [&](const SourceGap& each) {
+      return each.source != kAnySource && !info_.window.Overlaps(each.gap.start, each.gap.end);
+    });
+  }
+
+  CaptureInfo info_;
+  std::optional<RawTime> started_;
+  std::optional<RawTime> stopped_;
+  RawTime earliest_ = RawTime::max();
+  RawTime latest_;
+  RawTime last_key_frame_;
+  uint64_t key_frames_ = 0;
+  uint64_t damaged_bytes_ = 0;
+};
+
+}  // namespace
+
+CaptureInfo ScanCapture(const fs::path& path, const Progress& progress) {
+  RefuseNonCapture(path);
+  return Scanner(path).Run(progress);
+}
+
+}  // namespace tegraprof

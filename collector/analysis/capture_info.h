@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "collector/analysis/progress.h"
+#include "collector/analysis/source_history.h"
+#include "proto/event.h"
+
+namespace tegraprof {
+
+// The source of a gap that could have cost any source its events.
+inline constexpr char kAnySource[] = "*";
+
+struct Window {
+  RawTime start;
+  RawTime end;
+
+  Nanos length() const { return end - start; }
+  bool Overlaps(RawTime from, RawTime to) const { return from <= end && to >= start; }
+};
+
+// Unknown text is empty.
+struct HostInfo {
+  std::string host;  // As the user named it.
+  std::string hostname;
+  std::string model;
+  std::string soc;
+  std::string l4t;
+  std::optional<int32_t> power_mode;
+  std::string daemon_version;
+};
+
+struct SourceGap {
+  std::string source;
+  Gap gap;
+};
+
+struct CommandOutcome {
+  std::string program;
+  int exit_status = 0;
+  int signal = 0;
+  bool interrupted = false;
+};
+
+// All that a capture says besides its events.
+struct CaptureInfo {
+  fs::path path;
+  uint64_t file_size = 0;
+  HostInfo host;
+  Window window;
+  std::optional<int64_t> wall_time_ns;  // Of the window's start.
+  std::optional<Nanos> clock_error;     // The largest stated.
+  SourceHistory sources;
+  std::vector<SourceGap> gaps;
+  std::optional<CommandOutcome> command;
+  std::string stop_reason;
+  bool cut_short = false;
+  bool damaged = false;
+
+  // Provisional chunks stand once this many key frames have gone before them.
+  uint64_t standing_key_frame = 0;
+};
+
+// Reads a capture without unpacking its chunks. Throws, naming the cause, if the file is none.
+CaptureInfo ScanCapture(const fs::path& path, const Progress& progress);
+
+}  // namespace tegraprof

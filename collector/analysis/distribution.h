@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/raw_time.h"
+
+namespace tegraprof {
+
+// Percentiles are by nearest rank. With a count of 0 the times mean nothing.
+struct DurationStats {
+  uint64_t count = 0;
+  Nanos total{};
+  Nanos min{};
+  Nanos median{};
+  Nanos p95{};
+  Nanos p99{};
+  Nanos max{};
+  bool exact = true;  // Otherwise percentiles are within Distribution::kRelativeError.
+};
+
+// Durations in bounded memory: each one while they are few, then a logarithmic histogram.
+class Distribution {
+ public:
+  static constexpr size_t kExactCount = 1024;
+  static constexpr double kRelativeError = 0.005;
+
+  void Add(Nanos duration);
+  uint64_t count() const { return count_; }
+  DurationStats Stats() const;
+
+ private:
+  void AddToHistogram(Nanos duration);
+  Nanos FromHistogram(uint64_t rank) const;
+
+  uint64_t count_ = 0;
+  Nanos total_{};
+  Nanos min_ = Nanos::max();
+  Nanos max_{};
+  std::vector<Nanos> values_;
+  std::vector<uint64_t> buckets_;  // Only from the lowest used to the highest.
+  size_t first_bucket_ = 0;
+};
+
+}  // namespace tegraprof

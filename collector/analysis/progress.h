@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace tegraprof {
+
+// Called many times a second during long work, with the fraction of the stage that is done. It may
+// throw to abandon the work.
+using Progress = std::function<void(std::string_view stage, double fraction)>;
+
+inline void IgnoreProgress(std::string_view /*stage*/, double /*fraction*/) {}
+
+}  // namespace tegraprof

@@ -1,0 +1,141 @@
+#include "collector/analysis/summary.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "collector/analysis/name_grouper.h"
+
+namespace tegraprof {
+namespace {
+
+class NameTable {
+ public:
+  void Add(std::string_view track, std::string_view name, const TimelineEvent& span) {
+    SetKey(track, name);
+    if (rows_.size() >= Summary::kMostNames && !rows_.contains(key_)) {
+      SetKey({}, Summary::kOtherNames);
+    }
+    Row& row = rows_[key_];
+    if (span.kind == EventKind::kOpenSpan) {
+      ++row.open;
+    } else {
+      row.durations.Add(span.duration());
+    }
+  }
+
+  std::vector<NameSummary> Summaries() const {
+    std::vector<NameSummary> summaries;
+    for (const auto& [key, row] : rows_) {
+      std::string_view name = key;
+      const std::string_view track = UnpackText(name);
+      summaries.push_back({std::string(name), std::string(track), row.durations.Stats(), row.open});
+    }
+    std::sort(summaries.begin(), summaries.end(), [](const NameSummary& a, const NameSummary& b) {
+      return std::tie(b.durations.total, a.name, a.track) <
+             std::tie(a.durations.total, b.name, b.track);
+    });
+    return summaries;
+  }
+
+ private:
+  struct Row {
+    Distribution durations;
+    uint64_t open = 0;
+  };
+
+  void SetKey(std::string_view track, std::string_view name) {
+    key_.clear();
+    PackText(key_, track);
+    key_ += name;
+  }
+
+  std::unordered_map<std::string, Row> rows_;
+  std::string key_;
+};
+
+bool IsRange(const TimelineEvent& event) {
+  const std::string_view track_role = event.track.role;
+  return HasDuration(event.kind) && (track_role == role::kThread || track_role == role::kRange);
+}
+
+bool IsTransfer(const TimelineEvent& work) {
+  const std::string_view kind = work.args.Find<std::string_view>("kind").value_or("");
+  return kind == "copy" || kind == "fill";
+}
+
+void Count(const TimelineEvent& event, EventCounts& counts) {
+  counts.spans += HasDuration(event.kind);
+  counts.open_spans += event.kind == EventKind::kOpenSpan;
+  counts.instants += event.kind == EventKind::kInstant;
+  counts.counter_samples += event.kind == EventKind::kCounter;
+  for (const Flow& flow : event.flows) {
+    if (flow.to != event.id) continue;
+    ++counts.flows;
+    counts.backward_flows += flow.timing == FlowTiming::kBackward;
+  }
+}
+
+std::vector<LossSummary> SumLosses(const std::vector<SourceGap>& gaps) {
+  std::map<std::pair<std::string, std::string>, LossSummary> by_cause;
+  for (const auto& [source, gap] : gaps) {
+    LossSummary& loss =
+        by_cause.try_emplace({source, gap.reason}, LossSummary{source, gap.reason}).first->second;
+    ++loss.gaps;
+    loss.uncounted_gaps += !gap.lost;
+    loss.lost += gap.lost.value_or(0);
+  }
+  std::vector<LossSummary> losses;
+  losses.reserve(by_cause.size());
+  for (auto& [cause, loss] : by_cause) losses.push_back(std::move(loss));
+  return losses;
+}
+
+}  // namespace
+
+bool Summary::requested_source_missing() const {
+  return std::any_of(sources.begin(), sources.end(), [](const SourceReport& source) {
+    return source.requested && !source.delivered;
+  });
+}
+
+Summary Summarize(const Timeline& timeline) {
+  NameGrouper grouper;
+  timeline.ForEach("Grouping names", [&](const TimelineEvent& event) {
+    if (IsRange(event)) grouper.Learn(event.name);
+  });
+
+  const CaptureInfo& capture = timeline.capture();
+  EventCounts counts;
+  EngineUsage engines(timeline.tracks(), capture.window);
+  NameTable kernels, transfers, ranges, calls, waits;
+  timeline.ForEach("Summarising", [&](const TimelineEvent& event) {
+    Count(event, counts);
+    engines.Add(event);
+    if (!HasDuration(event.kind)) return;
+    const TimelineTrack& track = event.track;
+    if (IsRange(event)) {
+      ranges.Add(track.path, grouper.Group(event.name), event);
+    } else if (track.role == role::kExecuting && track.scope != Scope::kBoard) {
+      (IsTransfer(event) ? transfers : kernels).Add({}, event.name, event);
+    } else if (track.role == role::kCall) {
+      calls.Add({}, event.name, event);
+    } else if (track.role == role::kWait) {
+      waits.Add({}, event.name, event);
+    }
+  });
+
+  return {.capture = capture,
+          .sources = capture.sources.Reports(),
+          .counts = counts,
+          .engines = engines.Summaries(),
+          .kernels = kernels.Summaries(),
+          .transfers = transfers.Summaries(),
+          .ranges = ranges.Summaries(),
+          .calls = calls.Summaries(),
+          .waits = waits.Summaries(),
+          .losses = SumLosses(capture.gaps),
+          .unmatched = timeline.unmatched()};
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,18 @@
+tegraprof_add_schema(perfetto_schema perfetto.proto)
+
+add_library(collector_export STATIC
+  args_json.cc
+  interrupt_guard.cc
+  packet_writer.cc
+  perfetto_report.cc
+  perfetto_tracks.cc
+  progress_line.cc
+  reports.cc
+  sqlite_database.cc
+  sqlite_report.cc
+  summary_json.cc
+  summary_text.cc
+  text_layout.cc)
+target_link_libraries(collector_export
+  PUBLIC collector_analysis
+  PRIVATE perfetto_schema SQLite::SQLite3 nlohmann_json::nlohmann_json)

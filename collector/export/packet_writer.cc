@@ -1,0 +1,38 @@
+#include "collector/export/packet_writer.h"
+
+#include <fcntl.h>
+
+namespace tegraprof {
+namespace {
+
+constexpr size_t kBufferBytes = 256 << 10;
+constexpr uint32_t kSequence = 1;
+
+}  // namespace
+
+PacketWriter::PacketWriter(const fs::path& path)
+    : fd_(OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC)) {
+  NewPacket().set_sequence_flags(perfetto::TracePacket::STATE_CLEARED);
+}
+
+perfetto::TracePacket& PacketWriter::NewPacket() {
+  trace_.AppendToString(&buffer_);
+  if (buffer_.size() >= kBufferBytes) WriteBuffer();
+  trace_.Clear();
+  perfetto::TracePacket& packet = *trace_.add_packet();
+  packet.set_trusted_packet_sequence_id(kSequence);
+  return packet;
+}
+
+void PacketWriter::Finish() {
+  trace_.AppendToString(&buffer_);
+  trace_.Clear();
+  WriteBuffer();
+}
+
+void PacketWriter::WriteBuffer() {
+  WriteAll(fd_.get(), buffer_, "the Perfetto trace");
+  buffer_.clear();
+}
+
+}  // namespace tegraprof

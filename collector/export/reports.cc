@@ -1,0 +1,133 @@
+#include "collector/export/reports.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "collector/export/interrupt_guard.h"
+#include "collector/export/pending_file.h"
+#include "collector/export/perfetto_report.h"
+#include "collector/export/progress_line.h"
+#include "collector/export/sqlite_report.h"
+#include "collector/export/summary_json.h"
+#include "collector/export/summary_text.h"
+
+namespace tegraprof {
+namespace {
+
+struct FormatInfo {
+  Format format;
+  std::string_view name;
+  std::string_view file;
+};
+
+constexpr FormatInfo kFormats[] = {{Format::kSqlite, "sqlite", "report.sqlite"},
+                                   {Format::kPerfetto, "perfetto", "trace.pftrace"},
+                                   {Format::kJson, "json", "summary.json"}};
+
+const FormatInfo& InfoOf(Format format) { return kFormats[static_cast<size_t>(format)]; }
+
+std::string FormatNames(const std::set<Format>& formats, std::string_view separator) {
+  std::vector<std::string_view> names;
+  names.reserve(formats.size());
+  for (const Format format : formats) names.push_back(InfoOf(format).name);
+  return fmt::format("{}", fmt::join(names, separator));
+}
+
+std::string ExportCommand(const fs::path& capture, const std::set<Format>& formats,
+                          const fs::path& folder) {
+  std::string command = "tegraprof-report export " + ShellQuote(capture.string());
+  if (formats != DefaultFormats()) command += " --formats " + FormatNames(formats, ",");
+  if (folder != capture.parent_path()) command += " --output " + ShellQuote(folder.string());
+  const std::vector<fs::path> files = ReportFiles(formats, folder);
+  const bool overwrites = std::any_of(files.begin(), files.end(), [](const fs::path& file) {
+    std::error_code ignored;
+    return fs::exists(file, ignored);
+  });
+  return overwrites ? command + " --force" : command;
+}
+
+ReportOutcome Export(CaptureInfo capture, const std::set<Format>& formats, const fs::path& folder,
+                     const Progress& progress) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) ThrowErrno("cannot create " + folder.string(), error.value());
+  std::map<Format, PendingFile> files;
+  for (const Format format : formats) files.try_emplace(format, folder / InfoOf(format).file);
+
+  // Sorting goes beside the reports, because the temporary folder is often in memory.
+  const Timeline timeline(std::move(capture), {kDefaultSortMemory, folder}, progress);
+  const Summary summary = Summarize(timeline);
+  for (const auto& [format, file] : files) {
+    switch (format) {
+      case Format::kSqlite:
+        WriteSqlite(timeline, file.temporary());
+        break;
+      case Format::kPerfetto:
+        WritePerfetto(timeline, file.temporary());
+        break;
+      case Format::kJson:
+        WriteAll(OpenFile(file.temporary(), O_WRONLY).get(), SummaryJson(summary),
+                 "the JSON summary");
+        break;
+    }
+  }
+  for (const auto& [format, file] : files) file.Commit();
+  return {SummaryText(summary), summary.requested_source_missing(), summary.capture_incomplete()};
+}
+
+}  // namespace
+
+std::set<Format> DefaultFormats() { return {Format::kSqlite, Format::kPerfetto, Format::kJson}; }
+
+std::set<Format> ParseFormats(std::string_view list) {
+  const auto refuse = [](const std::string& problem) {
+    throw UsageError(problem + "; choose from " + FormatNames(DefaultFormats(), ", "));
+  };
+  std::set<Format> formats;
+  for (const std::string_view name : Split(list, ", ")) {
+    const auto* known =
+        std::find_if(std::begin(kFormats), std::end(kFormats),
+                     [&](const auto& info) { return info.name == Lowercase(name); });
+    if (known == std::end(kFormats)) refuse(fmt::format("there is no format '{}'", name));
+    formats.insert(known->format);
+  }
+  if (formats.empty()) refuse("the list of formats is empty");
+  return formats;
+}
+
+std::vector<fs::path> ReportFiles(const std::set<Format>& formats, const fs::path& folder) {
+  std::vector<fs::path> files;
+  files.reserve(formats.size());
+  for (const Format format : formats) files.push_back(folder / InfoOf(format).file);
+  return files;
+}
+
+ReportOutcome WriteReports(const std::vector<fs::path>& captures, const std::set<Format>& formats,
+                           const fs::path& folder) {
+  if (captures.size() != 1) {
+    throw std::runtime_error("reports are made from one capture at a time");
+  }
+  const InterruptGuard guard;
+  ProgressLine line(stderr, RawClock::Now());
+  bool is_capture = false;
+  const Progress progress = [&](std::string_view stage, double fraction) {
+    is_capture = true;
+    guard.ThrowIfInterrupted();
+    line.Show(stage, fraction, RawClock::Now());
+  };
+  try {
+    return Export(ScanCapture(captures.front(), progress), formats, folder, progress);
+  } catch (const std::exception& error) {
+    // Progress begins with the first good frame; before that, trying again would not help.
+    if (!is_capture) throw;
+    throw std::runtime_error(fmt::format("{}. The capture is intact; to write its reports, run: {}",
+                                         error.what(),
+                                         ExportCommand(captures.front(), formats, folder)));
+  }
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,166 @@
+#include "collector/export/sqlite_report.h"
+
+#include "collector/export/args_json.h"
+#include "collector/export/interner.h"
+#include "collector/export/sqlite_database.h"
+
+namespace tegraprof {
+namespace {
+
+// Only the views are for users. A file that is not finished is thrown away, so needs no journal.
+constexpr char kSchema[] = R"(
+PRAGMA page_size = 16384;
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA user_version = 1;
+BEGIN;
+
+CREATE TABLE host_rows (id INTEGER PRIMARY KEY, host TEXT, model TEXT, soc TEXT, l4t TEXT,
+  power_mode INTEGER, clock_error_ns INTEGER);
+CREATE TABLE source_rows (host_id INTEGER, source TEXT, state TEXT, detail TEXT);
+CREATE TABLE gap_rows (host_id INTEGER, source TEXT, start_ns INTEGER, end_ns INTEGER,
+  lost INTEGER, reason TEXT);
+CREATE TABLE process_rows (host_id INTEGER, pid INTEGER, name TEXT);
+CREATE TABLE thread_rows (host_id INTEGER, pid INTEGER, tid INTEGER, name TEXT);
+CREATE TABLE track_rows (id INTEGER PRIMARY KEY, host_id INTEGER, source TEXT, track TEXT,
+  role TEXT, unit TEXT, pid INTEGER, tid INTEGER);
+CREATE TABLE name_rows (id INTEGER PRIMARY KEY, name TEXT);
+CREATE TABLE args_rows (id INTEGER PRIMARY KEY, args TEXT);
+CREATE TABLE span_rows (id INTEGER PRIMARY KEY, parent_id INTEGER, track_id INTEGER,
+  name_id INTEGER, args_id INTEGER, start_ns INTEGER, end_ns INTEGER);
+CREATE TABLE instant_rows (id INTEGER PRIMARY KEY, track_id INTEGER, name_id INTEGER,
+  args_id INTEGER, time_ns INTEGER);
+CREATE TABLE flow_rows (from_id INTEGER, to_id INTEGER);
+CREATE TABLE counter_rows (track_id INTEGER, time_ns INTEGER, value REAL);
+CREATE TABLE sample_rows (id INTEGER PRIMARY KEY, host_id INTEGER, time_ns INTEGER, cpu INTEGER,
+  pid INTEGER, tid INTEGER, stack TEXT);
+
+CREATE VIEW hosts AS SELECT host, model, soc, l4t, power_mode, clock_error_ns FROM host_rows;
+CREATE VIEW sources AS SELECT host, source, state, detail
+  FROM source_rows JOIN host_rows h ON h.id = host_id;
+CREATE VIEW gaps AS SELECT host, source, start_ns, end_ns, lost, reason
+  FROM gap_rows JOIN host_rows h ON h.id = host_id;
+CREATE VIEW processes AS SELECT host, pid, name FROM process_rows JOIN host_rows h ON h.id = host_id;
+CREATE VIEW threads AS SELECT host, pid, tid, name
+  FROM thread_rows JOIN host_rows h ON h.id = host_id;
+CREATE VIEW spans AS
+  SELECT s.id AS id, parent_id, host, source, track, role, name, start_ns, end_ns, pid, tid, args
+  FROM span_rows s JOIN track_rows t ON t.id = track_id JOIN host_rows h ON h.id = host_id
+  JOIN name_rows n ON n.id = name_id JOIN args_rows a ON a.id = args_id;
+CREATE VIEW instants AS SELECT i.id AS id, host, source, track, name, time_ns, pid, tid, args
+  FROM instant_rows i JOIN track_rows t ON t.id = track_id JOIN host_rows h ON h.id = host_id
+  JOIN name_rows n ON n.id = name_id JOIN args_rows a ON a.id = args_id;
+CREATE VIEW flows AS SELECT from_id, to_id FROM flow_rows;
+CREATE VIEW counters AS SELECT host, source, track, unit, time_ns, value
+  FROM counter_rows JOIN track_rows t ON t.id = track_id JOIN host_rows h ON h.id = host_id;
+CREATE VIEW samples AS SELECT s.id AS id, host, time_ns, cpu, pid, tid, stack
+  FROM sample_rows s JOIN host_rows h ON h.id = host_id;
+)";
+
+constexpr int64_t kHostId = 1;
+
+// Pid, Tid and EventId are all 0 when unknown.
+template <typename Id>
+SqlValue IdOrNull(Id id) {
+  return id == Id{} ? SqlValue() : SqlValue(static_cast<int64_t>(id));
+}
+
+SqlValue TextOrNull(const std::string& text) { return text.empty() ? SqlValue() : SqlValue(text); }
+
+template <typename Integer>
+SqlValue NumberOrNull(std::optional<Integer> number) {
+  return number ? SqlValue(static_cast<int64_t>(*number)) : SqlValue();
+}
+
+std::string Detail(const SourceState& state) {
+  return state.reason + (state.reason.empty() || state.remedy.empty() ? "" : "; ") + state.remedy;
+}
+
+void WriteCapture(SqliteDatabase& database, const CaptureInfo& capture) {
+  const HostInfo& host = capture.host;
+  RowInserter hosts(database, "host_rows", 7);
+  hosts.Add({kHostId, host.host, TextOrNull(host.model), TextOrNull(host.soc), TextOrNull(host.l4t),
+             NumberOrNull(host.power_mode),
+             capture.clock_error ? SqlValue(capture.clock_error->count()) : SqlValue()});
+  hosts.Flush();
+
+  RowInserter sources(database, "source_rows", 4);
+  for (const SourceReport& source : capture.sources.Reports()) {
+    sources.Add({kHostId, source.name, source.state.state, Detail(source.state)});
+  }
+  sources.Flush();
+
+  RowInserter gaps(database, "gap_rows", 6);
+  for (const auto& [source, gap] : capture.gaps) {
+    gaps.Add({kHostId, source, ToNs(gap.start), ToNs(gap.end), NumberOrNull(gap.lost), gap.reason});
+  }
+  gaps.Flush();
+}
+
+void WriteTracks(SqliteDatabase& database, const TrackTable& table) {
+  RowInserter tracks(database, "track_rows", 8);
+  for (const TimelineTrack& track : table.tracks()) {
+    tracks.Add({int64_t{track.index}, kHostId, track.source, track.path, track.role, track.unit,
+                IdOrNull(track.pid), IdOrNull(track.tid)});
+  }
+  tracks.Flush();
+
+  RowInserter processes(database, "process_rows", 3);
+  for (const auto& [pid, name] : table.processes()) {
+    processes.Add({kHostId, IdOrNull(pid), TextOrNull(name)});
+  }
+  processes.Flush();
+
+  RowInserter threads(database, "thread_rows", 4);
+  for (const auto& [ids, names] : table.threads()) {
+    threads.Add({kHostId, IdOrNull(ids.first), IdOrNull(ids.second), TextOrNull(names.best())});
+  }
+  threads.Flush();
+}
+
+void WriteEvents(SqliteDatabase& database, const Timeline& timeline) {
+  RowInserter names(database, "name_rows", 2);
+  RowInserter args(database, "args_rows", 2);
+  RowInserter spans(database, "span_rows", 7);
+  RowInserter instants(database, "instant_rows", 5);
+  RowInserter flows(database, "flow_rows", 2);
+  RowInserter counters(database, "counter_rows", 3);
+  Interner name_ids;
+  Interner args_ids;
+  timeline.ForEach("Writing the SQLite report", [&](const TimelineEvent& event) {
+    const int64_t track = event.track.index;
+    const int64_t start = ToNs(event.start);
+    if (event.kind == EventKind::kCounter) return counters.Add({track, start, event.value});
+
+    const int64_t name_id = name_ids.Intern(event.name, [&](int64_t id) {
+      names.Add({id, std::string(event.name)});
+    });
+    const int64_t args_id = args_ids.Intern(event.args.bytes(), [&](int64_t id) {
+      args.Add({id, ArgsJson(event.args)});
+    });
+    if (event.kind == EventKind::kInstant) {
+      instants.Add({IdOrNull(event.id), track, name_id, args_id, start});
+    } else {
+      spans.Add({IdOrNull(event.id), IdOrNull(event.parent), track, name_id, args_id, start,
+                 event.kind == EventKind::kSpan ? SqlValue(ToNs(event.end)) : SqlValue()});
+    }
+    for (const Flow& flow : event.flows) {
+      if (flow.to == event.id) flows.Add({IdOrNull(flow.from), IdOrNull(flow.to)});
+    }
+  });
+  for (RowInserter* table : {&names, &args, &spans, &instants, &flows, &counters}) table->Flush();
+}
+
+}  // namespace
+
+void WriteSqlite(const Timeline& timeline, const fs::path& path) {
+  SqliteDatabase database(path);
+  database.Execute(kSchema);
+  WriteCapture(database, timeline.capture());
+  WriteTracks(database, timeline.tracks());
+  WriteEvents(database, timeline);
+  database.Execute("COMMIT");
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,215 @@
+#include "collector/export/summary_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/quantities.h"
+#include "base/text.h"
+#include "collector/export/text_layout.h"
+
+namespace tegraprof {
+namespace {
+
+using Cells = std::vector<std::string>;
+using Rows = std::vector<Cells>;
+
+constexpr size_t kManyRows = 10;
+constexpr size_t kFewRows = 5;
+
+std::string Join(Cells parts) {
+  std::erase(parts, std::string());
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string Labelled(const std::string& label, const std::string& value) {
+  return value.empty() ? "" : label + value;
+}
+
+std::string IfAny(uint64_t count, std::string_view one, std::string_view many) {
+  return count > 0 ? Counted(count, one, many) : "";
+}
+
+std::string CountCell(uint64_t count) { return count > 0 ? std::to_string(count) : ""; }
+
+std::string TimeCell(const DurationStats& stats, Nanos DurationStats::*figure) {
+  return stats.count > 0 ? FormatDuration(stats.*figure) : "";
+}
+
+std::string PercentCell(std::optional<double> value, double factor) {
+  if (!value) return "";
+  const double percent = *value * factor;
+  return percent > 0 && percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
+}
+
+std::string LocalTime(int64_t wall_time_ns) {
+  const std::time_t seconds = wall_time_ns / 1'000'000'000;
+  std::tm local{};
+  std::string text(64, '\0');
+  localtime_r(&seconds, &local);
+  text.resize(std::strftime(text.data(), text.size(), "%F %T %Z", &local));
+  return text;
+}
+
+std::string CommandText(const CommandOutcome& command) {
+  const std::string end = command.signal != 0
+                              ? fmt::format("was ended by signal {}", command.signal)
+                              : fmt::format("exited with status {}", command.exit_status);
+  return fmt::format("{} {}{}", command.program, end,
+                     command.interrupted ? " after it was asked to stop" : "");
+}
+
+std::string Heading(const Summary& summary) {
+  const CaptureInfo& capture = summary.capture;
+  const HostInfo& host = capture.host;
+  const std::string board =
+      Join({host.model, host.soc, Labelled("L4T ", host.l4t),
+            host.power_mode ? fmt::format("power mode {}", *host.power_mode) : ""});
+  std::string text = Paragraph("Host      ", host.host + Labelled(": ", board));
+  text += Paragraph(
+      "Capture   ",
+      Join({FormatDuration(capture.window.length()) +
+                (capture.wall_time_ns ? " from " + LocalTime(*capture.wall_time_ns) : ""),
+            capture.clock_error ? "clock error " + FormatDuration(*capture.clock_error) : ""}));
+
+  const EventCounts& counts = summary.counts;
+  const std::string events =
+      Join({IfAny(counts.spans, "span", "spans") +
+                (counts.open_spans > 0 ? fmt::format(" ({} open)", counts.open_spans) : ""),
+            IfAny(counts.instants, "instant", "instants"), IfAny(counts.flows, "flow", "flows"),
+            IfAny(counts.counter_samples, "counter sample", "counter samples")});
+  text += Paragraph("Events    ", events.empty() ? "none" : events);
+  if (capture.command) text += Paragraph("Command   ", CommandText(*capture.command));
+  return text;
+}
+
+std::string Engines(const std::vector<EngineSummary>& engines) {
+  Rows rows{{"Engine", "Jobs", "Busy", "Load", "Wait median", "Wait p95", "Wait max"}};
+  const auto add = [&](const std::string& indent, const EngineSummary& engine) {
+    if (engine.jobs == 0 && !engine.mean_load_percent) return;
+    const DurationStats& wait = engine.queue_wait;
+    rows.push_back({indent + engine.name, CountCell(engine.jobs),
+                    PercentCell(engine.busy_share, 100), PercentCell(engine.mean_load_percent, 1),
+                    TimeCell(wait, &DurationStats::median), TimeCell(wait, &DurationStats::p95),
+                    TimeCell(wait, &DurationStats::max)});
+  };
+  for (const EngineSummary& engine : engines) {
+    add("  ", engine);
+    for (const EngineSummary& unit : engine.units) add("    ", unit);
+  }
+  return rows.size() > 1 ? '\n' + Table(rows) : "";
+}
+
+std::string Names(const std::string& title, const std::vector<NameSummary>& names, size_t most) {
+  if (names.empty()) return "";
+  Rows rows{
+      {names.size() > most ? fmt::format("{} (top {} of {})", title, most, names.size()) : title,
+       "Open", "Count", "Total", "Median", "p95", "Max"}};
+  for (size_t index = 0; index < std::min(most, names.size()); ++index) {
+    const NameSummary& row = names[index];
+    const DurationStats& stats = row.durations;
+    const size_t slash = row.track.find('/');
+    const std::string domain = slash == std::string::npos ? "" : row.track.substr(slash + 1) + ": ";
+    rows.push_back({"  " + domain + (row.name.empty() ? "(no name)" : row.name),
+                    CountCell(row.open), std::to_string(stats.count),
+                    TimeCell(stats, &DurationStats::total), TimeCell(stats, &DurationStats::median),
+                    TimeCell(stats, &DurationStats::p95), TimeCell(stats, &DurationStats::max)});
+  }
+  return '\n' + Table(rows);
+}
+
+std::string SubmitToDone(const std::vector<EngineSummary>& engines) {
+  std::vector<NameSummary> rows;
+  for (const EngineSummary& engine : engines) {
+    if (engine.submit_to_done.count + engine.open_jobs == 0) continue;
+    rows.push_back(
+        {.name = engine.name, .durations = engine.submit_to_done, .open = engine.open_jobs});
+  }
+  return Names("Submit to done (not in Busy)", rows, rows.size());
+}
+
+// One column of labels, with a paragraph to the right of each.
+std::string Notes(const std::string& title,
+                  const std::vector<std::pair<std::string, std::string>>& notes) {
+  if (notes.empty()) return "";
+  std::string text = '\n' + title + '\n';
+  for (const auto& [label, note] : notes) text += Paragraph(fmt::format("  {:<9} ", label), note);
+  return text;
+}
+
+std::string Sources(const std::vector<SourceReport>& sources) {
+  Cells working;
+  Cells not_chosen;
+  std::vector<std::pair<std::string, std::string>> notes;
+  for (const SourceReport& source : sources) {
+    const SourceState& state = source.state;
+    if (state.state == state::kWorking) {
+      working.push_back(source.name);
+    } else if (state.state == state::kOff && state.remedy.empty() && !source.requested) {
+      not_chosen.push_back(source.name);
+    } else {
+      notes.emplace_back(state.state, source.name + Labelled(": ", state.reason));
+      if (!state.remedy.empty()) notes.emplace_back("", state.remedy);
+    }
+  }
+  if (!not_chosen.empty()) notes.insert(notes.begin(), {state::kOff, Join(not_chosen)});
+  if (!working.empty()) notes.insert(notes.begin(), {state::kWorking, Join(working)});
+  return Notes("Sources", notes);
+}
+
+std::string LossText(const LossSummary& loss) {
+  const std::string amount = loss.uncounted_gaps == 0 ? std::to_string(loss.lost)
+                             : loss.uncounted_gaps < loss.gaps
+                                 ? fmt::format("at least {}", loss.lost)
+                                 : "an unknown number";
+  return fmt::format("{} lost in {}: {}", amount, Counted(loss.gaps, "gap", "gaps"), loss.reason);
+}
+
+std::string Losses(const std::vector<LossSummary>& losses) {
+  std::vector<std::pair<std::string, std::string>> notes;
+  notes.reserve(losses.size());
+  for (const LossSummary& loss : losses) {
+    notes.emplace_back(loss.source == kAnySource ? "any" : loss.source, LossText(loss));
+  }
+  return notes.empty() ? '\n' + Paragraph("Losses      ", "none") : Notes("Losses", notes);
+}
+
+std::string Remarks(const Summary& summary) {
+  std::vector<std::pair<std::string, std::string>> notes;
+  const UnmatchedLinks& links = summary.unmatched;
+  const std::string unmatched =
+      Join({Labelled("the launch of ", IfAny(links.effects, "job", "jobs")),
+            Labelled("the signaller of ", IfAny(links.waits, "fence", "fences")),
+            Labelled("the parent of ", IfAny(links.children, "span", "spans"))});
+  if (!unmatched.empty()) notes.emplace_back("unmatched", "not in the capture: " + unmatched);
+  if (const uint64_t flows = summary.counts.backward_flows; flows > 0) {
+    notes.emplace_back("flows", "Perfetto cannot draw " + Counted(flows, "flow", "flows") +
+                                    " running backwards in time; see the SQLite report");
+  }
+  const CaptureInfo& capture = summary.capture;
+  if (!capture.stop_reason.empty()) {
+    notes.emplace_back("warning", "the daemon ended the capture: " + capture.stop_reason);
+  }
+  if (capture.cut_short) {
+    notes.emplace_back("warning",
+                       "the capture file is cut short; this is up to its last whole frame");
+  }
+  if (capture.damaged) {
+    notes.emplace_back("warning", "the capture file is damaged; this is all that could be read");
+  }
+  return Notes("Notes", notes);
+}
+
+}  // namespace
+
+std::string SummaryText(const Summary& summary) {
+  return Heading(summary) + Engines(summary.engines) + SubmitToDone(summary.engines) +
+         Names("GPU kernels", summary.kernels, kManyRows) +
+         Names("GPU copies and fills", summary.transfers, kFewRows) +
+         Names("Ranges", summary.ranges, kManyRows) + Names("API calls", summary.calls, kFewRows) +
+         Names("Waits", summary.waits, kFewRows) + Sources(summary.sources) +
+         Losses(summary.losses) + Remarks(summary);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Text for a terminal of 100 columns. All of it is made printable here.
+namespace tegraprof {
+
+inline constexpr size_t kTextColumns = 100;
+
+// The columns that UTF-8 text takes, counting East Asian scripts and emoji as two.
+size_t DisplayWidth(std::string_view text);
+
+// `lead`, then `text` wrapped and indented to stay right of it.
+std::string Paragraph(std::string_view lead, std::string_view text);
+
+// The first column is left-aligned, and its cells are shortened to fit; the others are
+// right-aligned. Columns with nothing below their heading are left out, and other empty cells
+// get a dash.
+std::string Table(const std::vector<std::vector<std::string>>& heading_and_rows);
+
+}  // namespace tegraprof
