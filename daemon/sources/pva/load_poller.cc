@@ -19,6 +19,9 @@ constexpr auto kIdlePeriod = 1s;
 // How long after the last sign of work a PVA still counts as busy.
 constexpr auto kBusySpell = 300ms;
 
+// The driver gives up on its firmware after 100 ms.
+constexpr auto kHangLimit = 2s;
+
 LoadReading Read(const PvaDevice& device) {
   // On R35.4 and R35.5 a read would power the engine up.
   if (device.runtime_status && TryReadAttribute(*device.runtime_status) == "suspended") {
@@ -65,6 +68,12 @@ void LoadPoller::NoteWork() {
 
 std::vector<LoadReading> LoadPoller::TakeReadings() {
   const std::lock_guard lock(shared_->mutex);
+  const RawTime now = RawClock::Now();
+  if (!shared_->readings.empty()) {
+    heard_at_ = now;
+  } else if (now - heard_at_ > kIdlePeriod + kHangLimit) {
+    return {{now, std::nullopt, "the driver has not answered a read of vpu_stats"}};
+  }
   return std::exchange(shared_->readings, {});
 }
 

@@ -29,6 +29,7 @@ class LoadPoller {
   static void Run(const PvaDevice& device, Nanos busy_period, Shared& shared);
 
   std::shared_ptr<Shared> shared_;
+  RawTime heard_at_ = RawClock::Now();
 };
 
 }  // namespace tegraprof

@@ -29,10 +29,11 @@ std::optional<VpuStats> ParseVpuStats(std::string_view text) {
 }
 
 void LoadDecoder::Add(const LoadReading& reading) {
+  const RawTime last_heard = std::exchange(heard_at_, reading.time);
   if (!reading.problem.empty()) {
     problem_ = {state::kDegraded, fmt::format("no load for {}: {}", engine_, reading.problem),
-                "please report this driver's vpu_stats"};
-    sink_.AddGap({previous_read_.value_or(reading.time), reading.time, 1, problem_->reason});
+                "look for PVA errors in dmesg"};
+    sink_.AddGap({last_heard, reading.time, std::nullopt, problem_->reason});
     previous_read_.reset();
     return;
   }

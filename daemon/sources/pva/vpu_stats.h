@@ -49,6 +49,7 @@ class LoadDecoder {
   EventSink& sink_;
   std::optional<RawTime> previous_read_;  // Unset while the next read can only arm the firmware.
   Ticks previous_end_{};
+  RawTime heard_at_ = RawClock::Now();
   bool powered_down_ = false;
   std::optional<SourceState> problem_;
 };

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "proto/framing.h"
+
+namespace tegraprof {
+
+// Tells the user on stderr how a capture is going: a line for each source's trouble as it arises
+// and, on a terminal, one status line that is rewritten in place.
+class LiveStatus {
+ public:
+  // A launched command has the terminal to itself.
+  explicit LiveStatus(bool quiet);
+  LiveStatus(const LiveStatus&) = delete;
+  ~LiveStatus() { Erase(); }
+
+  void Note(const wire::Frame& frame);
+  void Say(const std::string& line);
+
+ private:
+  void NoteStates(const wire::KeyFrame& key);
+  void Draw() const;
+  void Erase() const;
+
+  const bool quiet_;
+  const bool draws_;
+  std::set<std::string> chosen_;
+  std::map<std::string, std::string> states_;
+  std::string hint_;
+  RawTime started_;
+  Nanos elapsed_{};
+  uint64_t events_ = 0;
+  uint64_t gaps_ = 0;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,78 @@
+#include "collector/capture/output_folder.h"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace tegraprof {
+namespace {
+
+// False if it was there already.
+bool MakeFolder(const fs::path& path) {
+  std::error_code error;
+  const bool created = fs::create_directories(path, error);
+  if (error) ThrowErrno("cannot create the folder " + path.string(), error.value());
+  return created;
+}
+
+fs::path MakeDatedFolder() {
+  const std::string name =
+      fmt::format("tegraprof-{:%Y-%m-%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  std::string candidate = name;
+  for (int attempt = 2; !MakeFolder(candidate); ++attempt)
+    candidate = fmt::format("{}-{}", name, attempt);
+  return candidate;
+}
+
+std::string FileNameOf(std::string host) {
+  const auto is_awkward = [](unsigned char c) { return !std::isalnum(c) && c != '.' && c != '-'; };
+  std::replace_if(host.begin(), host.end(), is_awkward, '_');
+  return host + ".tgp";
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const CaptureOptions& options)
+    : path_(options.output ? *options.output : MakeDatedFolder()),
+      capture_file_(path_ / FileNameOf(options.address ? options.address->host : options.host)),
+      force_(options.force),
+      created_(!options.output || MakeFolder(path_)) {
+  if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0)
+    ThrowErrno("cannot write to " + path_.string());
+  if (const auto earlier = EarlierResults(); !earlier.empty() && !force_) {
+    throw std::runtime_error(earlier.front().string() +
+                             " exists; choose another --output, or add --force");
+  }
+}
+
+OutputFolder::~OutputFolder() {
+  if (created_ && !file_) rmdir(path_.c_str());
+}
+
+std::vector<fs::path> OutputFolder::EarlierResults() const {
+  std::vector<fs::path> results = ReportFiles(DefaultFormats(), path_);
+  std::erase_if(results,
+                [](const fs::path& file) { return !fs::exists(fs::symlink_status(file)); });
+  for (const auto& entry : fs::directory_iterator(path_)) {
+    // Another host's capture is no reason to destroy it, even with --force.
+    const bool is_in_the_way = force_ ? entry.path().filename() == capture_file_.filename()
+                                      : entry.path().extension() == ".tgp";
+    if (is_in_the_way) results.push_back(entry.path());
+  }
+  return results;
+}
+
+void OutputFolder::AppendFrame(std::string_view bytes) {
+  if (!file_) {
+    if (force_) {
+      for (const fs::path& file : EarlierResults()) fs::remove(file);
+    }
+    file_ = OpenFile(capture_file_, O_WRONLY | O_CREAT | O_EXCL);
+  }
+  WriteAll(file_.get(), bytes, capture_file_);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "collector/capture/child_process.h"
+
+namespace tegraprof {
+
+// A tegraprofd for one capture, with our own privileges and no network.
+class PrivateDaemon {
+ public:
+  PrivateDaemon();
+  PrivateDaemon(const PrivateDaemon&) = delete;
+  ~PrivateDaemon();
+
+  const fs::path& runtime_dir() const { return runtime_dir_; }
+
+  // Starts it, and returns a connection once it is ready.
+  UniqueFd Start();
+
+ private:
+  fs::path runtime_dir_;
+  std::optional<ChildProcess> process_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+
+add_subdirectory(gpu)
+add_subdirectory(unit)
+
+function(add_pytest folder)
+  add_test(NAME ${folder} COMMAND ${PYTEST} tests/${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # The sanitizer's interceptor misreads the TLS of libraries loaded with dlopen.
+  set_tests_properties(${folder} PROPERTIES LABELS ${folder} TIMEOUT 1500 ENVIRONMENT
+    "TEGRAPROF_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=intercept_tls_get_addr=0;PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+add_pytest(system)
+add_pytest(board)

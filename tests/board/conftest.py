@@ -1,0 +1,89 @@
+import csv
+import io
+from types import SimpleNamespace
+
+import pytest
+from harness.programs import REPO, Collector, parse_status, run, wait_until
+
+BOARD = REPO / "tests/board/board"
+PVA = "/sys/kernel/debug/pva0"
+TRACEFS = "/sys/kernel/tracing"
+
+
+class Board:
+    def __init__(self, folder):
+        self.folder = folder
+        self.address = f"127.0.0.1:{(folder / 'port').read_text().strip()}"
+        self.collectors = []
+        self.config = None
+
+    def sh(self, script, expect=0):
+        result = run(BOARD, "run", self.folder, "sh", "-c", script, expect=expect)
+        return result.stdout + result.stderr
+
+    def configure(self, config=""):
+        """The shipped configuration, plus what lets the forwarded port reach the daemon."""
+        if config != self.config:
+            self.sh(f"""
+                file=/etc/tegraprof/tegraprofd.conf
+                [ -e $file.shipped ] || cp $file $file.shipped
+                {{ cat $file.shipped; echo 'listen = 0.0.0.0'; echo '{config}'; }} >$file
+                systemctl reset-failed; systemctl restart tegraprofd""")
+        self.config = config
+
+    def record(self, *arguments):
+        self.sh("echo >/proc/tegra_truth")
+        folder = self.folder.parent / f"capture-{len(self.collectors)}"
+        self.collectors.append(Collector(folder, "--host", self.address, "--insecure", *arguments))
+        return self.collectors[-1].recording()
+
+    def profile(self, script):
+        capture = self.record()
+        self.sh(script)
+        return capture.stop()
+
+    def truth(self):
+        rows = csv.DictReader(io.StringIO(self.sh("cat /proc/tegra_truth")))
+        text = ("engine", "flags", "depends_on")
+        return [
+            SimpleNamespace(**{k: v if k in text else int(v) if v else None for k, v in row.items()})
+            for row in rows
+        ]
+
+    def counters(self):
+        lines = self.sh("cat /proc/tegra_counters").splitlines()
+        return {name: int(value) for name, value in map(str.split, lines)}
+
+    def status(self):
+        return parse_status(self.sh("tegraprofctl status"))
+
+    def unit(self, name):
+        return self.sh(f"systemctl show tegraprofd --value -p {name}").strip()
+
+    def settings(self):
+        """All that a capture may change, and must put back."""
+        return self.sh(f"""
+            cat {PVA}/stats_enabled {PVA}/profiling_level
+            cd {TRACEFS}; ls instances
+            cat set_event trace_clock tracing_on current_tracer buffer_size_kb trace_options""")
+
+
+@pytest.fixture(scope="session")
+def booted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("board") / "machine"
+    run(BOARD, "build", timeout=None)
+    run(BOARD, "start", folder)
+    yield Board(folder)
+    run(BOARD, "stop", folder)
+
+
+@pytest.fixture
+def board(booted, request):
+    """With the daemon running. Afterwards the board must be as it was found."""
+    booted.configure(getattr(request, "param", ""))
+    before = booted.settings()
+    yield booted
+    for collector in booted.collectors:
+        collector.kill()
+    wait_until(lambda: booted.settings() == before, "switches and tracefs are as before")
+    assert booted.counters()["leave_alone_reads"] == 0

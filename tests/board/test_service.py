@@ -1,0 +1,81 @@
+"""The shipped unit under systemd, and what users type on the board."""
+
+import csv
+import re
+from pathlib import Path
+
+from harness.programs import wait_until
+
+STANDINS = "/usr/lib/tegraprof-standins"
+
+
+def test_the_modules_formats_are_those_of_nvidias_drivers(booted):
+    with open(Path(__file__).with_name("layouts.tsv")) as lines:
+        rows = [row for row in csv.reader(lines, delimiter="\t") if row[0] == "R36"]
+    assert rows
+    for _, system, event, fields in rows:
+        text = booted.sh(f"cat /sys/kernel/tracing/events/{system}/{event}/format")
+        found = re.findall(r"field:.* (\w+);\s+offset:(\d+);\s+size:(\d+);", text)[4:]
+        expected = [field.split(":") for field in re.split(r"(?<=\d)[ ,]+", fields)]
+        assert found == [(name, offset, size) for name, _, offset, size in expected]
+
+
+def test_as_shipped_it_listens_on_loopback_only(board):
+    board.config = None
+    board.sh("cd /etc/tegraprof; cp tegraprofd.conf.shipped tegraprofd.conf")
+    board.sh("systemctl restart tegraprofd")
+    listeners = re.findall(r"(\w+):1CF7 \w+:0000 0A", board.sh("cat /proc/net/tcp*"))
+    assert listeners == ["0100007F"]
+
+
+def test_status_text_journal_and_watchdog(board):
+    assert (board.unit("Type"), board.unit("SubState")) == ("notify", "running")
+    assert board.unit("StatusText").startswith("Idle; listening on 0.0.0.0:7415")
+    capture = board.record()
+    assert board.unit("StatusText").startswith("Recording for 1 collector")
+    capture.stop()
+    journal = "journalctl -u tegraprofd -p info..info -o cat"
+    wait_until(lambda: re.search(r"capture for \S+ ended", board.sh(journal)), "it is logged")
+    fed = board.unit("WatchdogTimestampMonotonic")
+    wait_until(lambda: board.unit("WatchdogTimestampMonotonic") != fed, "the watchdog is fed")
+
+
+def test_a_wrong_configuration_fails_the_start_and_the_journal_says_where(board):
+    board.config = None
+    board.sh("echo 'pva_level = 2' >/etc/tegraprof/tegraprofd.conf")
+    board.sh("systemctl restart tegraprofd", expect=1)
+    words = "/etc/tegraprof/tegraprofd.conf:1: unknown key 'pva_level'; the keys are listen"
+    wait_until(lambda: words in board.sh("journalctl -u tegraprofd -o cat"), "it is logged")
+
+
+def test_after_sigkill_systemd_restores_the_board_and_restarts_the_daemon(board):
+    before, pid = board.settings(), board.unit("MainPID")
+    capture = board.record()
+    assert board.settings() != before
+    board.sh(f"kill -KILL {pid}")
+    capture.result(3)
+    wait_until(lambda: board.unit("MainPID") not in (pid, "0"), "it has restarted")
+    wait_until(lambda: board.unit("SubState") == "running", "it is ready")
+    assert board.settings() == before
+
+
+def test_status_for_an_ordinary_user(board):
+    text = board.sh("sudo -u jetson tegraprofctl status")
+    assert "L4T 36.4.3" in text and "sudo tegraprofctl run -- COMMAND" in text
+    states = {source: state for source, (state, _) in board.status().items()}
+    assert states == {"pva": "working", "engines": "working", "cuda": "waiting", "nvtx": "waiting"}
+
+
+def test_cuda_needs_root_and_the_printed_sudo_line_works(board):
+    command = f"tegraprofctl run -- {STANDINS}/cuda-workload 'range a b'"
+    capture = board.record()
+    output = board.sh(f"sudo -u jetson env STANDIN_CUPTI_LOG=/tmp/cupti.log {command}")
+    report = capture.stop()
+    assert board.sh("cat /tmp/cupti.log 2>/dev/null || true") == ""
+    assert report.names() == ["a b"]
+    assert report.source("cuda").state == "denied" and "sudo" in report.source("cuda").detail
+
+    (sudo_line,) = re.findall(r"^ +(sudo .*)", output, re.M)
+    report = board.profile(f"sudo -u jetson {sudo_line}")
+    assert report.names(role="executing") == ["scale(float*, int)"]
+    assert "Put it first" in board.sh("tegraprofctl run -- sudo true")

@@ -1,0 +1,1 @@
+"""What the system tests, the board tests and the benchmark share."""

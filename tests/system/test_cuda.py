@@ -1,0 +1,190 @@
+"""The real probe against stand-ins for the driver and each generation of CUPTI."""
+
+import csv
+import glob
+import os
+from collections import Counter
+
+import pytest
+from harness.programs import CUDA_WORKLOAD, STANDINS, run, wait_until
+
+RELEASES = ["10.2", "11.4", "11.8", "12.2", "12.6", "13.0", "13.0u1"]
+TRUTH = "kind name pid tid correlation stream bytes graph start end traced".split()
+EVERYTHING = ["kernels 3", "runtime-kernels 2", "copies", "fills", "waits", "graph 2", "threads 2 3"]
+
+
+class Gpu:
+    def __init__(self, machine, release, **variables):
+        self.machine = machine
+        self.truth_file = machine.folder / "truth.csv"
+        self.log_file = machine.folder / "cupti.log"
+        self.log_file.touch()
+        machine.env |= {
+            "LD_LIBRARY_PATH": str(STANDINS / f"cupti-{release}"),
+            "STANDIN_CUDA_TRUTH": str(self.truth_file),
+            "STANDIN_CUPTI_LOG": str(self.log_file),
+            **variables,
+        }
+
+    def truth(self):
+        with open(self.truth_file) as lines:
+            rows = list(csv.DictReader(lines, TRUTH))
+        return [row for row in rows if row["kind"] in ("kernel", "copy", "fill")]
+
+    def log(self):
+        return self.log_file.read_text()
+
+    def wait_for_call(self, call, count):
+        wait_until(lambda: self.log().count(call) >= count, f"{call} was called {count} times")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_all_work_is_reported_once_at_its_true_time_after_its_launch(served, release):
+    gpu = Gpu(served, release)
+    report = served.profile(CUDA_WORKLOAD, *EVERYTHING, "range nvtx too")
+
+    work = report.spans(role="executing")
+    truth = gpu.truth()
+    assert len(work) == len(truth) == 28
+
+    def order(span):
+        return span.args["correlation"], span.start_ns
+
+    truth.sort(key=lambda row: (int(row["correlation"]), int(row["start"])))
+    calls = {span.args["correlation"]: span for span in report.spans(role="call")}
+    flows = report.flows()
+    for span, row in zip(sorted(work, key=order), truth, strict=True):
+        assert (span.args["kind"], span.track) == (row["kind"], f"gpu0/stream{row['stream']}")
+        assert abs(span.start_ns - int(row["start"])) < 20_000
+        assert abs(span.end_ns - int(row["end"])) < 20_000
+        assert span.args.get("bytes", 0) == int(row["bytes"] or 0)
+        assert span.args.get("graph", 0) == (0 if release == "10.2" else int(row["graph"] or 0))
+        call = calls[int(row["correlation"])]
+        assert (call.id, span.id) in flows and call.tid == int(row["tid"])
+
+    kernel = work[0]
+    assert kernel.name == "scale(float*, int)"
+    assert (kernel.args["grid"], kernel.args["block"]) == ("4x2x1", "128x1x1")
+    assert kernel.args["dynamic_shared"] == 1024
+    assert {"Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD", "Memcpy PtoP", "Memset"} < set(report.names())
+    assert {"cudaLaunchKernel", "cuLaunchKernel", "cuGraphLaunch"} < set(report.names(role="call"))
+    waits = {"Event synchronize", "Stream wait event", "Stream synchronize", "Context synchronize"}
+    assert set(report.names(role="wait")) == waits
+    assert report.gaps() == [] and "HAZARD" not in gpu.log()
+
+
+def test_the_trace_matches_sqlite(served):
+    Gpu(served, "12.6")
+    served.profile(CUDA_WORKLOAD, *EVERYTHING, "range r").check_trace_matches_sqlite()
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_captures_come_and_go_without_the_calls_that_stall(served, release):
+    gpu = Gpu(served, release)
+    app = served.start(CUDA_WORKLOAD)
+    app.do("kernels 5")
+    for number in (1, 2):
+        capture = served.record()
+        gpu.wait_for_call("cuptiActivityEnable 17", number)  # The last kind to be switched on.
+        app.do(f"kernels {number}")
+        report = capture.stop()
+        assert len(report.spans(role="executing")) == number
+        assert all("being switched on" in gap.reason for gap in report.gaps())
+        gpu.wait_for_call("cuptiActivityDisable 17", number)
+        app.do("kernels 7")
+    app.finish()
+    assert "HAZARD" not in gpu.log()
+
+
+@pytest.mark.parametrize(
+    ("variables", "state", "words"),
+    [
+        ({"TEGRAPROF_CUPTI": "/nonexistent/libcupti.so.12"}, "absent", "cuda-cupti"),
+        ({"STANDIN_CUPTI_BUSY": "1"}, "denied", "another profiler"),
+        ({"STANDIN_CUPTI_DENIED": "1"}, "denied", "sudo tegraprofctl run"),
+    ],
+)
+def test_without_cupti_the_program_runs_nvtx_works_and_the_reason_is_given(
+    served, variables, state, words
+):
+    Gpu(served, "12.6", **variables)
+    report = served.profile(CUDA_WORKLOAD, "kernels 2", "range still here", expect=3)
+    assert report.names() == ["still here"]
+    assert report.source("cuda").state == state
+    assert words in report.source("cuda").detail and words in " ".join(report.text.split())
+
+
+def test_records_that_cupti_drops_are_counted(served):
+    Gpu(served, "12.6", STANDIN_CUPTI_DROP="4")
+    report = served.profile(CUDA_WORKLOAD, "kernels 10", "range r")
+    assert sum(gap.lost for gap in report.gaps(source="cuda")) == 4
+
+
+def test_a_crash_keeps_what_was_flushed_and_reports_the_rest(served):
+    gpu = Gpu(served, "12.6")
+    capture = served.record()
+    app = served.start(CUDA_WORKLOAD)
+    app.do("kernels 3")
+    gpu.wait_for_call("cuptiActivityFlushAll", gpu.log().count("cuptiActivityFlushAll") + 2)
+    app.crash()
+    report = capture.stop()
+    assert len(report.spans(role="executing")) == 3
+    (gap,) = report.gaps()
+    assert gap.lost is None and "ended without exit()" in gap.reason
+
+
+def test_a_kernel_still_running_at_the_end_is_counted(served):
+    Gpu(served, "12.6")
+    capture = served.record()
+    served.start(CUDA_WORKLOAD).do("kernels 2", "long-kernel 600000")
+    report = capture.stop()
+    assert Counter(report.names(role="executing")) == {"scale(float*, int)": 2}
+    assert [gap.lost for gap in report.gaps()] == [1]
+
+
+def test_a_forked_child_makes_no_cupti_call(served):
+    gpu = Gpu(served, "12.6")
+    report = served.profile(CUDA_WORKLOAD, "kernels 1", "fork", "range r")
+    assert len(report.spans(role="executing")) == 2
+    assert len({line.split()[0] for line in gpu.log().splitlines()}) == 1
+
+
+def test_with_no_daemon_cupti_stays_off(machine):
+    gpu = Gpu(machine, "12.6")
+    app = machine.start(CUDA_WORKLOAD)
+    app.do("kernels 2")
+    app.finish()
+    assert len(gpu.truth()) == 2 and "cuptiActivityEnable" not in gpu.log()
+
+
+def test_the_gpu_checks_judge_accepts_the_stand_in(served, tmp_path):
+    Gpu(served, "13.0u1")
+    account = tmp_path / "account.tsv"
+    report = served.profile(CUDA_WORKLOAD, f"known-work {account}")
+    assert "FAIL" not in run(STANDINS / "gpu-checker", report.folder / "report.sqlite", account).stdout
+
+
+def real_cuptis():
+    """TEGRAPROF_REAL_CUPTI lists more patterns, separated by colons."""
+    patterns = ["/usr/local/cuda*/lib*/libcupti.so.*", "/usr/local/cuda*/extras/*/lib64/libcupti.so.*"]
+    patterns += os.environ.get("TEGRAPROF_REAL_CUPTI", "").split(":")
+    return sorted({os.path.realpath(path) for pattern in patterns for path in glob.glob(pattern)})
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_real_library_walks_the_stand_ins_buffers_alike(served, tmp_path, release):
+    (standin,) = (STANDINS / f"cupti-{release}").glob("libcupti.so.*")
+    dumps = tmp_path / "dumps"
+    dumps.mkdir()
+    Gpu(served, release, STANDIN_CUPTI_DUMP=str(dumps))
+    served.profile(CUDA_WORKLOAD, *EVERYTHING, "range r")
+    buffers = sorted(dumps.iterdir())
+    expected = run(STANDINS / "cupti-walk", standin, *buffers).stdout.splitlines()
+    assert len(expected) > 50
+    env = dict(os.environ, ASAN_OPTIONS="detect_leaks=0:intercept_tls_get_addr=0")
+    for real in real_cuptis():
+        walked = run(STANDINS / "cupti-walk", real, *buffers, expect=None, env=env).stdout
+        if walked.splitlines()[:1] == expected[:1]:
+            assert walked.splitlines() == expected
+            return
+    pytest.skip(f"no libcupti {release} is installed")

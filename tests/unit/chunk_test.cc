@@ -1,0 +1,83 @@
+#include <gtest/gtest.h>
+#include <zstd.h>
+
+#include "proto/chunk_decoder.h"
+#include "proto/chunk_encoder.h"
+
+namespace tegraprof {
+namespace {
+
+wire::Chunk SampleChunk() {
+  const Arg args[] = {{"a", int64_t{-3}}, {"b", ~uint64_t{0}}, {"c", 0.5}, {"d", "text"}};
+  const Link link{LinkKind::kWait, "syncpoint", 7, 9};
+  ChunkEncoder encoder;
+  wire::Chunk chunk;
+  encoder.Add({.path = "earlier"}, {.name = "text"});
+  encoder.Seal(chunk);
+  encoder.Add({.path = "vic", .task = {Pid{1}, Tid{2}}},
+              {.name = "bad \xff", .start = FromNs(500), .duration = Nanos(20), .args = args, .links = {&link, 1}});
+  encoder.Add({.path = "load"}, {.kind = EventKind::kCounter, .start = FromNs(100), .value = 17.21});
+  encoder.Seal(chunk);
+  return chunk;
+}
+
+template <typename Change>
+wire::Chunk Altered(const Change& change) {
+  wire::Chunk chunk = SampleChunk();
+  std::string bytes(4096, '\0');
+  bytes.resize(ZSTD_decompress(bytes.data(), bytes.size(), chunk.columns().data(), chunk.columns().size()));
+  wire::Columns columns;
+  columns.ParseFromString(bytes);
+  change(columns);
+  const std::string plain = columns.SerializeAsString();
+  bytes.resize(4096);
+  bytes.resize(ZSTD_compress(bytes.data(), bytes.size(), plain.data(), plain.size(), 1));
+  chunk.set_columns(bytes);
+  return chunk;
+}
+
+TEST(Chunk, DecodesAloneToWhatWasAdded) {
+  const wire::Chunk chunk = SampleChunk();
+  EXPECT_EQ(std::tuple(chunk.start(), chunk.end(), chunk.count()), std::tuple(100, 520, 2U));
+  const DecodedChunk decoded(chunk);
+  std::vector<std::string> paths;
+  decoded.ForEach([&](size_t track, const Event& event) {
+    paths.push_back(decoded.tracks()[track].path);
+    if (event.kind == EventKind::kCounter) {
+      EXPECT_EQ(std::pair(ToNs(event.start), event.value), std::pair(int64_t{100}, 17.21));
+      return;
+    }
+    EXPECT_EQ(event.name, "bad \uFFFD");
+    EXPECT_EQ(ToNs(event.end()), 520);
+    ASSERT_EQ(event.args.size(), 4U);
+    EXPECT_EQ(std::get<int64_t>(event.args[0].value), -3);
+    EXPECT_EQ(std::get<uint64_t>(event.args[1].value), ~uint64_t{0});
+    EXPECT_EQ(std::get<double>(event.args[2].value), 0.5);
+    EXPECT_EQ(std::get<std::string_view>(event.args[3].value), "text");
+    EXPECT_EQ(std::pair(event.links[0].space, event.links[0].value),
+              std::pair(std::string_view("syncpoint"), uint64_t{9}));
+  });
+  EXPECT_EQ(paths, (std::vector<std::string>{"vic", "load"}));
+}
+
+TEST(Chunk, InconsistentColumnsAreRefused) {
+  using Columns = wire::Columns;
+  EXPECT_THROW(DecodedChunk(Altered([](Columns& c) { c.set_name(0, 99); })), BadChunk);
+  EXPECT_THROW(DecodedChunk(Altered([](Columns& c) { c.set_track(1, 2); })), BadChunk);
+  EXPECT_THROW(DecodedChunk(Altered([](Columns& c) { c.set_arg_count(1, 1); })), BadChunk);
+  EXPECT_THROW(DecodedChunk(Altered([](Columns& c) { c.clear_duration(); })), BadChunk);
+  EXPECT_THROW(DecodedChunk(Altered([](Columns& c) { c.set_start_delta(0, -1); })), BadChunk);
+}
+
+TEST(Chunk, ALaterReleasesKindIsSkippedAndCounted) {
+  const DecodedChunk decoded(Altered([](wire::Columns& columns) {
+    columns.set_kind(0, 42);
+    columns.clear_duration();
+  }));
+  std::vector<double> values;
+  EXPECT_EQ(decoded.ForEach([&](size_t, const Event& event) { values.push_back(event.value); }), 1U);
+  EXPECT_EQ(values, std::vector{17.21});
+}
+
+}  // namespace
+}  // namespace tegraprof

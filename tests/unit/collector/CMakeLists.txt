@@ -1,0 +1,17 @@
+add_executable(collector_tests
+  capture_file_test.cc
+  distribution_test.cc
+  external_sorter_test.cc
+  links_test.cc
+  name_grouper_test.cc
+  perfetto_report_test.cc
+  reports_test.cc
+  sqlite_report_test.cc
+  summary_test.cc
+  summary_text_test.cc
+  test_capture.cc
+  timeline_test.cc)
+target_link_libraries(collector_tests PRIVATE
+  collector_export PkgConfig::zstd SQLite::SQLite3 nlohmann_json::nlohmann_json
+  GTest::gmock GTest::gtest_main)
+add_test(NAME collector_tests COMMAND collector_tests)

@@ -1,0 +1,55 @@
+#include "daemon/config/config.h"
+
+#include <gmock/gmock.h>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace tegraprof {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+std::string Complaint(std::string_view text) {
+  try {
+    ParseConfig(text, "my.conf");
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(Config, TheShippedFileShowsEveryDefault) {
+  const std::string shipped = ReadFile(SHIPPED_CONFIG);
+  EXPECT_EQ(ParseConfig(shipped, ""), Config());
+  std::string uncommented;
+  for (const std::string_view line : Split(shipped, "\n")) {
+    if (line.size() > 1 && line[1] != ' ') uncommented.append(line.substr(1)).append("\n");
+  }
+  EXPECT_EQ(ParseConfig(uncommented, ""), Config());
+  const std::string complaint = Complaint("x = 1");
+  const std::string keys = complaint.substr(complaint.find("listen"));
+  for (const std::string_view key : Split(keys, ", ")) {
+    EXPECT_THAT(uncommented, HasSubstr(std::string(key) + " = "));
+  }
+}
+
+TEST(Config, ReadsAFileAsEditorsSaveIt) {
+  const Config clean = ParseConfig("sources = pva, nvtx\nspool_size = 2M\n", "");
+  EXPECT_EQ(clean.spool_size, 2U << 20);
+  EXPECT_EQ(ParseConfig("\xEF\xBB\xBF Sources=\"PVA nvtx\"\r\n\r\n\tspool-size = 2 MB # x", ""), clean);
+}
+
+TEST(Config, NamesTheLineAndTheChoices) {
+  EXPECT_THAT(Complaint("\r\nsources = pva, dla"), AllOf(HasSubstr("my.conf:2"), HasSubstr("engines")));
+  EXPECT_THAT(Complaint("pva_profiling_level = 3"), HasSubstr("0, 1 or 2"));
+  EXPECT_THAT(Complaint("pva_load_period = 1s"), HasSubstr("10ms to 400ms"));
+  EXPECT_THAT(Complaint("listen = orin.local"), HasSubstr("IP address"));
+  EXPECT_THAT(Complaint("listen 0.0.0.0"), HasSubstr("key = value"));
+  EXPECT_THAT(Complaint("sources = all\nsources = pva"), HasSubstr("already set on line 1"));
+  EXPECT_THAT(Complaint(std::string_view("s\0o\0", 4)), HasSubstr("UTF-16"));
+}
+
+}  // namespace
+}  // namespace tegraprof

@@ -1,0 +1,102 @@
+// The probe's writer against the daemon's reader, over real shared memory.
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "base/local_socket.h"
+#include "daemon/probe/thread_writer.h"
+#include "daemon/sources/probes/probed_process.h"
+
+namespace tegraprof {
+namespace {
+
+class PoolTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_TRUE(mkdtemp(folder.data()));
+    const UniqueFd listener = ListenLocal(fs::path(folder) / pool::kSocketName, SOCK_SEQPACKET);
+    // A link cannot be destroyed, so each stays reachable for the leak checker's sake.
+    static auto& links = *new std::vector<probe::DaemonLink*>;
+    link = links.emplace_back(new probe::DaemonLink(folder));
+    link->Connect();
+    const UniqueFd socket(accept(listener.get(), nullptr, nullptr));
+    memory = ReceiveLocal(socket.get()).descriptor;
+  }
+  void TearDown() override { fs::remove_all(folder); }
+
+  std::string folder = "/tmp/tgp-pool-XXXXXX";
+  probe::DaemonLink* link = nullptr;
+  UniqueFd memory;
+};
+
+TEST_F(PoolTest, EachThreadsRecordsArriveOnceAndInOrder) {
+  constexpr uint32_t kRecords = 300'000;
+  constexpr size_t kThreads = 4;
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  while (threads.size() < kThreads) {
+    threads.emplace_back([this] {
+      probe::ThreadWriter writer(link);
+      for (uint32_t id = 0; id < kRecords; ++id) {
+        const std::string text = std::to_string(id);
+        while (!writer.Begin(pool::RecordType::kMark, id, {}, {text})) std::this_thread::yield();
+        writer.Commit();
+      }
+      writer.EndThread();
+    });
+  }
+  PoolReader reader(memory.get());
+  std::map<Tid, uint32_t> next;
+  size_t wrong = 0;
+  for (size_t ended = 0; ended < kThreads;) {
+    reader.Read([&](RecordBatch& batch) {
+      for (ProbeRecord record{}; batch.Next(record);) {
+        wrong += record.header.id != next[batch.tid]++ || record.rest != std::to_string(record.header.id);
+      }
+      ended += batch.thread_ended;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(wrong, 0U);
+  for (const auto& [tid, count] : next) EXPECT_EQ(count, kRecords);
+}
+
+TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
+  struct Sink final : EventSink {
+    void Add(const Track&, const Event&) override {}
+    void AddGap(const Gap& gap) override { reasons += gap.reason; }
+    std::string reasons;
+  } sink;
+  Timebase clock;
+  ProbedProcess process(BoardRoot(), clock, Pid{getpid()}, memory.get());
+  const Recording recording{sink, {}};
+  process.Record(Api::kNvtx, &recording);
+  process.Record(Api::kCuda, &recording);
+
+  std::mt19937_64 random(1);
+  const auto scribble = [&](void* target, size_t size, size_t count) {
+    while (count-- > 0) static_cast<uint8_t*>(target)[random() % size] = random();
+  };
+  for (int round = 0; round < 200; ++round) {
+    probe::ThreadWriter writer(link);
+    for (uint32_t id = 0; id < 100; ++id) {
+      const pool::CudaWork body{.end = random()};
+      const auto type = static_cast<pool::RecordType>(random() % 13);
+      if (pool::Record* record = writer.Begin(type, id % 7, probe::BytesOf(body), {"text", id % 2 == 0})) {
+        record->stamp = static_cast<uint64_t>(ReadCounter());
+        writer.Commit();
+      }
+    }
+    scribble(link->pool()->blocks, 4 * pool::kBlockBytes, 200);
+    scribble(link->pool()->definitions, 4096, 200);
+    scribble(&link->pool()->header, sizeof(pool::Header), 2);
+    process.Drain();
+    process.DescribeOpenRanges(sink);
+    process.State(Api::kCuda);
+  }
+  EXPECT_NE(sink.reasons.find("overwrote its probe's memory"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace tegraprof

@@ -1,0 +1,92 @@
+#include "daemon/stream/recorder.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/unit/read_frames.h"
+
+namespace tegraprof {
+namespace {
+
+struct ScriptedSource final : Source {
+  explicit ScriptedSource(std::string_view source_name) : own_name(source_name) {}
+
+  std::string_view name() const override { return own_name; }
+  SourceState State() override { return {state::kWorking}; }
+  void Start(EventSink& events) override { sink = &events; }
+  void Stop() override { sink = nullptr; }
+  void Poll() override {
+    if (breaks) throw std::runtime_error("the driver went away");
+  }
+  void DescribeUnfinished(EventSink&) override {}
+  RawTime CompleteUntil() const override { return complete_until; }
+
+  std::string_view own_name;
+  EventSink* sink = nullptr;
+  bool breaks = false;
+  RawTime complete_until = RawTime::max();
+};
+
+class RecorderTest : public testing::Test {
+ protected:
+  ScriptedSource& Add(std::string_view name) {
+    auto source = std::make_unique<ScriptedSource>(name);
+    ScriptedSource& added = *source;
+    recorder.AddSource(std::move(source), true);
+    return added;
+  }
+
+  static std::vector<std::string> Story(Recorder::Capture& capture) {
+    std::vector<std::string> story;
+    for (const wire::Frame& frame : ReadFrames([&] { return capture.NextFrame(); })) {
+      if (frame.has_chunk()) story.push_back("events of " + frame.chunk().source());
+      if (frame.has_gap()) story.push_back(frame.gap().source() + ": " + frame.gap().reason());
+      if (frame.has_stopped()) story.emplace_back("stopped");
+    }
+    return story;
+  }
+
+  Timebase timebase;
+  Recorder recorder{BoardRoot("/nonexistent"), timebase, 1 << 20};
+};
+
+TEST_F(RecorderTest, OneSourceFailingNeverRemovesAnother) {
+  ScriptedSource& broken = Add("broken");
+  ScriptedSource& sound = Add("sound");
+  const auto capture = recorder.Begin({});
+  broken.breaks = true;
+  recorder.Tick();
+  EXPECT_EQ(broken.sink, nullptr);
+  sound.sink->Add({}, {});
+  capture->Stop("");
+  recorder.Tick();
+  EXPECT_THAT(Story(*capture),
+              testing::ElementsAre("events of sound", "broken: the source failed: the driver went away", "stopped"));
+}
+
+TEST_F(RecorderTest, AStoppedCaptureWaitsForALateSource) {
+  ScriptedSource& late = Add("late");
+  late.complete_until = {};
+  const auto capture = recorder.Begin({});
+  capture->Stop("");
+  recorder.Tick();
+  ASSERT_NE(late.sink, nullptr);
+  late.sink->Add({}, {});
+  late.complete_until = RawClock::Now();
+  recorder.Tick();
+  EXPECT_THAT(Story(*capture), testing::ElementsAre("events of late", "stopped"));
+}
+
+TEST_F(RecorderTest, ASourceRunsOnlyWhileACaptureWantsIt) {
+  const ScriptedSource& a = Add("a");
+  const ScriptedSource& b = Add("b");
+  auto first = recorder.Begin({"a"});
+  EXPECT_TRUE(a.sink && !b.sink);
+  auto second = recorder.Begin({});
+  first.reset();
+  EXPECT_TRUE(a.sink && b.sink);
+  second.reset();
+  EXPECT_TRUE(!a.sink && !b.sink);
+}
+
+}  // namespace
+}  // namespace tegraprof

@@ -1,0 +1,83 @@
+#include "daemon/sources/pva/vpu_stats.h"
+
+#include <gmock/gmock.h>
+
+namespace tegraprof {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::Pair;
+
+// Synthetic readings, on a counter of 1 ms a tick.
+class VpuStatsTest : public testing::Test, public CounterConverter, public EventSink {
+ protected:
+  std::optional<RawTime> FromCounter(Ticks ticks) const override {
+    if (ticks == Ticks{0}) return std::nullopt;
+    return RawTime(std::chrono::milliseconds(static_cast<int64_t>(ticks)));
+  }
+  double ns_per_tick() const override { return 1e6; }
+  void Add(const Track& track, const Event& event) override {
+    if (track.path == "pva0/vpu0/load") loads.emplace_back(ToNs(event.start) / 1'000'000, event.value);
+  }
+  void AddGap(const Gap& gap) override {
+    gaps.emplace_back(ToNs(gap.start) / 1'000'000, ToNs(gap.end) / 1'000'000);
+  }
+
+  void Read(int ms, std::string_view text) {
+    decoder.Add({RawTime(std::chrono::milliseconds(ms)), ParseVpuStats(text)});
+  }
+
+  std::vector<std::pair<int64_t, double>> loads;
+  std::vector<std::pair<int64_t, int64_t>> gaps;
+  LoadDecoder decoder{"pva0", *this, *this};
+};
+
+TEST_F(VpuStatsTest, OnlyTwoOrFourNumbersParse) {
+  EXPECT_THAT(ParseVpuStats(std::string_view("1\n2\n3\n4\n\0", 9))->loads, ElementsAre(3, 4));
+  EXPECT_FALSE(ParseVpuStats("1721\n2437\n")->window);
+  for (const char* wrong : {"", "1\n", "1\n2\n3\n", "1\nN\n", "-1\n2\n"}) EXPECT_FALSE(ParseVpuStats(wrong));
+}
+
+TEST_F(VpuStatsTest, FirstStaleAndZeroWindowsAreDiscarded) {
+  Read(1000, "500\n1000\n9999\n0");
+  Read(1100, "1000\n1100\n1721\n0");
+  Read(1200, "1000\n1100\n0\n0");
+  Read(1300, "0\n0\n0\n0");
+  Read(1400, "1100\n1400\n0\n0");
+  EXPECT_THAT(loads, ElementsAre(Pair(1000, 17.21), Pair(1100, 0)));
+  EXPECT_FALSE(decoder.problem());
+}
+
+TEST_F(VpuStatsTest, AnOldWindowAtFirstDoesNotMakeTheArmingReadCount) {
+  Read(1000, "100\n200\n0\n0");
+  Read(1100, "900\n1100\n9999\n0");
+  Read(1200, "1100\n1200\n5000\n0");
+  EXPECT_THAT(loads, ElementsAre(Pair(1100, 50)));
+  EXPECT_FALSE(decoder.problem());
+}
+
+TEST_F(VpuStatsTest, TheTwoLineFormIsTimedByItsReads) {
+  Read(1000, "1\n1");
+  Read(1100, "1721\n2437");
+  EXPECT_THAT(loads, ElementsAre(Pair(1000, 17.21)));
+}
+
+TEST_F(VpuStatsTest, APowerCycleIsNoSecondReader) {
+  Read(1000, "1000\n1000\n0\n0");
+  Read(2000, "1900\n2000\n9999\n0");
+  Read(2100, "2000\n2100\n100\n0");
+  EXPECT_THAT(loads, ElementsAre(Pair(2000, 1)));
+  EXPECT_THAT(gaps, IsEmpty());
+}
+
+TEST_F(VpuStatsTest, ASecondReadersShareIsAGap) {
+  Read(1000, "1000\n1000\n0\n0");
+  Read(1100, "1060\n1100\n5000\n0");
+  EXPECT_THAT(loads, ElementsAre(Pair(1060, 50)));
+  EXPECT_THAT(gaps, ElementsAre(Pair(1000, 1060)));
+  EXPECT_EQ(decoder.problem()->state, state::kDegraded);
+}
+
+}  // namespace
+}  // namespace tegraprof
