@@ -46,7 +46,9 @@ class Board:
         rows = csv.DictReader(io.StringIO(self.sh("cat /proc/tegra_truth")))
         text = ("engine", "flags", "depends_on")
         return [
-            SimpleNamespace(**{k: v if k in text else int(v) if v else None for k, v in row.items()})
+            SimpleNamespace(
+                **{k: v if k in text else int(v) if v else None for k, v in row.items()}
+            )
             for row in rows
         ]
 

@@ -36,7 +36,9 @@ def check_jobs(report, truth):
     spans = {(span.track.split("/")[0], span.args["job"]): span for span in job_spans(report)}
     assert truth and len(spans) == len(job_spans(report))
     assert Counter(spans.keys()) == Counter((job.engine, job.job_id) for job in truth)
-    submits = {(mark.track, mark.args["job"]): mark for mark in report.rows("instants") if mark.args}
+    submits = {
+        (mark.track, mark.args["job"]): mark for mark in report.rows("instants") if mark.args
+    }
     by_serial = {job.serial: (job, spans[job.engine, job.job_id]) for job in truth}
     expected_flows = set()
     for job, span in by_serial.values():

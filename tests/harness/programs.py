@@ -109,8 +109,11 @@ class Collector(Process):
         self.finish(expect)
         return Report(self.folder, self.stdout)
 
-    def stop(self, expect=0):
+    def interrupt(self):
         self.process.send_signal(signal.SIGINT)
+
+    def stop(self, expect=0):
+        self.interrupt()
         return self.result(expect)
 
 

@@ -10,7 +10,15 @@ from harness.programs import CUDA_WORKLOAD, STANDINS, run, wait_until
 
 RELEASES = ["10.2", "11.4", "11.8", "12.2", "12.6", "13.0", "13.0u1"]
 TRUTH = "kind name pid tid correlation stream bytes graph start end traced".split()
-EVERYTHING = ["kernels 3", "runtime-kernels 2", "copies", "fills", "waits", "graph 2", "threads 2 3"]
+EVERYTHING = [
+    "kernels 3",
+    "runtime-kernels 2",
+    "copies",
+    "fills",
+    "waits",
+    "graph 2",
+    "threads 2 3",
+]
 
 
 class Gpu:
@@ -66,7 +74,9 @@ def test_all_work_is_reported_once_at_its_true_time_after_its_launch(served, rel
     assert kernel.name == "scale(float*, int)"
     assert (kernel.args["grid"], kernel.args["block"]) == ("4x2x1", "128x1x1")
     assert kernel.args["dynamic_shared"] == 1024
-    assert {"Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD", "Memcpy PtoP", "Memset"} < set(report.names())
+    assert {"Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD", "Memcpy PtoP", "Memset"} < set(
+        report.names()
+    )
     assert {"cudaLaunchKernel", "cuLaunchKernel", "cuGraphLaunch"} < set(report.names(role="call"))
     waits = {"Event synchronize", "Stream wait event", "Stream synchronize", "Context synchronize"}
     assert set(report.names(role="wait")) == waits
@@ -161,12 +171,17 @@ def test_the_gpu_checks_judge_accepts_the_stand_in(served, tmp_path):
     Gpu(served, "13.0u1")
     account = tmp_path / "account.tsv"
     report = served.profile(CUDA_WORKLOAD, f"known-work {account}")
-    assert "FAIL" not in run(STANDINS / "gpu-checker", report.folder / "report.sqlite", account).stdout
+    assert (
+        "FAIL" not in run(STANDINS / "gpu-checker", report.folder / "report.sqlite", account).stdout
+    )
 
 
 def real_cuptis():
     """TEGRAPROF_REAL_CUPTI lists more patterns, separated by colons."""
-    patterns = ["/usr/local/cuda*/lib*/libcupti.so.*", "/usr/local/cuda*/extras/*/lib64/libcupti.so.*"]
+    patterns = [
+        "/usr/local/cuda*/lib*/libcupti.so.*",
+        "/usr/local/cuda*/extras/*/lib64/libcupti.so.*",
+    ]
     patterns += os.environ.get("TEGRAPROF_REAL_CUPTI", "").split(":")
     return sorted({os.path.realpath(path) for pattern in patterns for path in glob.glob(pattern)})
 

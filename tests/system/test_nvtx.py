@@ -60,7 +60,9 @@ def test_domains_have_stacks_of_their_own_and_started_ranges_cross_threads(serve
     capture = served.record()
     app = served.start(NVTX_WORKLOAD)
     handle = app.do("start async")
-    app.do("push a", "domain d", "push b", "domain", "pop", f"thread end {handle}", "domain d", "pop")
+    app.do(
+        "push a", "domain d", "push b", "domain", "pop", f"thread end {handle}", "domain d", "pop"
+    )
     report = capture.stop()
     started, a, b = report.spans()
     assert (started.name, started.role, started.tid) == ("async", "range", app.pid)

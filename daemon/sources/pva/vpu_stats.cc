@@ -49,9 +49,11 @@ void LoadDecoder::AddWindow(const VpuStats& stats, RawTime read_at) {
   const bool is_stale = end_ticks == Ticks{0} || end_ticks == previous_end_;
   if (is_stale) return;
   const Ticks previous_end = std::exchange(previous_end_, end_ticks);
-  const std::optional<RawTime> previous_read = std::exchange(previous_read_, read_at);
   const std::optional<RawTime> start = clock_.FromCounter(start_ticks);
   const std::optional<RawTime> end = clock_.FromCounter(end_ticks);
+  // A sleeping engine repeats its last window, and has not been armed by this read.
+  if (!previous_read_ && end && read_at - *end > kNoPowerCycleWithin) return;
+  const std::optional<RawTime> previous_read = std::exchange(previous_read_, read_at);
   if (!previous_read || !start || !end || *end <= *start) return;
 
   if (start_ticks != previous_end) {

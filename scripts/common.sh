@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Leaves them in the repository's root.
+
+set -euo pipefail
+shopt -s inherit_errexit
+cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs whichever of the named Debian packages are missing.
+install_packages() {
+  local package missing=()
+  if ! command -v apt-get >/dev/null; then
+    say "there is no apt here, so these are taken to be installed: $*"
+    return
+  fi
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+  install_packages ccache cmake g++ libboost-dev libcli11-dev libfmt-dev libprotobuf-dev \
+    libspdlog-dev libsqlite3-dev libsystemd-dev libtraceevent-dev libzstd-dev ninja-build \
+    nlohmann-json3-dev pkg-config protobuf-compiler zlib1g-dev
+}
+
+install_test_packages() {
+  install_build_packages
+  install_packages libgmock-dev libgtest-dev python3-pytest
+}
+
+install_board_packages() {
+  local packages
+  mapfile -t packages <tests/board/packages.txt
+  install_packages "${packages[@]}"
+}
+
+# build PRESET [TARGET...]
+build() {
+  # A compiler takes up to 1 GB, and a small Jetson has more cores than that allows.
+  local jobs
+  jobs=$(awk -v cores="$(nproc)" '/^MemTotal/ {
+    fit = int($2 / 1200000); print fit < 1 ? 1 : fit < cores ? fit : cores }' /proc/meminfo)
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" \
+    ${2:+--target "${@:2}"}
+}
+
+# Lets another checkout reuse the cached objects.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
