@@ -84,9 +84,21 @@ def test_the_sample_pipeline_is_whole_in_one_report(board):
 
 @pytest.mark.parametrize(
     "scenario",
-    """every-engine chain fan-in pva-batch pva-early-completion pva-out-of-order pva-semaphore
-    dla-collision dla-overflow dla-semaphore no-timestamps syncpoint-wrap
-    short-lived-thread""".split(),
+    [
+        "every-engine",
+        "chain",
+        "fan-in",
+        "pva-batch",
+        "pva-early-completion",
+        "pva-out-of-order",
+        "pva-semaphore",
+        "dla-collision",
+        "dla-overflow",
+        "dla-semaphore",
+        "no-timestamps",
+        "syncpoint-wrap",
+        "short-lived-thread",
+    ],
 )
 def test_each_quirk_of_the_drivers(board, scenario):
     report = board.profile(f"submit-jobs {scenario}")

@@ -9,7 +9,19 @@ import pytest
 from harness.programs import CUDA_WORKLOAD, STANDINS, run, wait_until
 
 RELEASES = ["10.2", "11.4", "11.8", "12.2", "12.6", "13.0", "13.0u1"]
-TRUTH = "kind name pid tid correlation stream bytes graph start end traced".split()
+TRUTH = [
+    "kind",
+    "name",
+    "pid",
+    "tid",
+    "correlation",
+    "stream",
+    "bytes",
+    "graph",
+    "start",
+    "end",
+    "traced",
+]
 EVERYTHING = [
     "kernels 3",
     "runtime-kernels 2",

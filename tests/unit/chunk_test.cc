@@ -14,9 +14,13 @@ wire::Chunk SampleChunk() {
   wire::Chunk chunk;
   encoder.Add({.path = "earlier"}, {.name = "text"});
   encoder.Seal(chunk);
-  encoder.Add({.path = "vic", .task = {Pid{1}, Tid{2}}},
-              {.name = "bad \xff", .start = FromNs(500), .duration = Nanos(20), .args = args, .links = {&link, 1}});
-  encoder.Add({.path = "load"}, {.kind = EventKind::kCounter, .start = FromNs(100), .value = 17.21});
+  encoder.Add({.path = "vic", .task = {Pid{1}, Tid{2}}}, {.name = "bad \xff",
+                                                          .start = FromNs(500),
+                                                          .duration = Nanos(20),
+                                                          .args = args,
+                                                          .links = {&link, 1}});
+  encoder.Add({.path = "load"},
+              {.kind = EventKind::kCounter, .start = FromNs(100), .value = 17.21});
   encoder.Seal(chunk);
   return chunk;
 }
@@ -25,7 +29,8 @@ template <typename Change>
 wire::Chunk Altered(const Change& change) {
   wire::Chunk chunk = SampleChunk();
   std::string bytes(4096, '\0');
-  bytes.resize(ZSTD_decompress(bytes.data(), bytes.size(), chunk.columns().data(), chunk.columns().size()));
+  bytes.resize(
+      ZSTD_decompress(bytes.data(), bytes.size(), chunk.columns().data(), chunk.columns().size()));
   wire::Columns columns;
   columns.ParseFromString(bytes);
   change(columns);
@@ -75,7 +80,8 @@ TEST(Chunk, ALaterReleasesKindIsSkippedAndCounted) {
     columns.clear_duration();
   }));
   std::vector<double> values;
-  EXPECT_EQ(decoded.ForEach([&](size_t, const Event& event) { values.push_back(event.value); }), 1U);
+  EXPECT_EQ(decoded.ForEach([&](size_t, const Event& event) { values.push_back(event.value); }),
+            1U);
   EXPECT_EQ(values, std::vector{17.21});
 }
 

@@ -31,7 +31,8 @@ TEST(PiecewiseClock, StampsOnBothSidesOfASuspendAreRight) {
 TEST(PiecewiseClock, FollowsASlewedClockWithinItsStatedError) {
   PiecewiseClock clock(1, false);
   const auto reading_at = [](Nanos time) { return time.count() + time.count() / 5000; };
-  for (Nanos time = 1s; time <= 2s; time += 50ms) clock.Add({reading_at(time), RawTime(time), 20ns});
+  for (Nanos time = 1s; time <= 2s; time += 50ms)
+    clock.Add({reading_at(time), RawTime(time), 20ns});
   const auto converted = clock.Convert(reading_at(1525ms), kAnyTime);
   ASSERT_TRUE(converted);
   EXPECT_LE(std::chrono::abs(*converted - RawTime(1525ms)), std::min(clock.error(), Nanos(2)));

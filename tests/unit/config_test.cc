@@ -38,11 +38,13 @@ TEST(Config, TheShippedFileShowsEveryDefault) {
 TEST(Config, ReadsAFileAsEditorsSaveIt) {
   const Config clean = ParseConfig("sources = pva, nvtx\nspool_size = 2M\n", "");
   EXPECT_EQ(clean.spool_size, 2U << 20);
-  EXPECT_EQ(ParseConfig("\xEF\xBB\xBF Sources=\"PVA nvtx\"\r\n\r\n\tspool-size = 2 MB # x", ""), clean);
+  EXPECT_EQ(ParseConfig("\xEF\xBB\xBF Sources=\"PVA nvtx\"\r\n\r\n\tspool-size = 2 MB # x", ""),
+            clean);
 }
 
 TEST(Config, NamesTheLineAndTheChoices) {
-  EXPECT_THAT(Complaint("\r\nsources = pva, dla"), AllOf(HasSubstr("my.conf:2"), HasSubstr("engines")));
+  EXPECT_THAT(Complaint("\r\nsources = pva, dla"),
+              AllOf(HasSubstr("my.conf:2"), HasSubstr("engines")));
   EXPECT_THAT(Complaint("pva_profiling_level = 3"), HasSubstr("0, 1 or 2"));
   EXPECT_THAT(Complaint("pva_load_period = 1s"), HasSubstr("10ms to 400ms"));
   EXPECT_THAT(Complaint("listen = orin.local"), HasSubstr("IP address"));

@@ -18,7 +18,8 @@ std::vector<uint64_t> Parse(std::string_view bytes, size_t piece) {
   std::vector<uint64_t> found;
   wire::Frame frame;
   const auto drain = [&] {
-    for (FrameParser::Result result{}; (result = parser.Next(frame)) != FrameParser::Result::kNeedMore;) {
+    for (FrameParser::Result result{};
+         (result = parser.Next(frame)) != FrameParser::Result::kNeedMore;) {
       if (result == FrameParser::Result::kFrame) found.push_back(frame.sequence());
     }
   };

@@ -7,7 +7,7 @@
 #include "daemon/probe/nvtx_abi.h"
 #include "daemon/probe/pool_layout.h"
 
-#define EXPECT_FIELD(ours, theirs) \
+#define EXPECT_FIELD(ours, theirs)                           \
   EXPECT_EQ(offsetof(Ours, ours), offsetof(Theirs, theirs)); \
   EXPECT_EQ(sizeof(Ours::ours), sizeof(Theirs::theirs))
 #define EXPECT_NUMBER(ours, theirs) EXPECT_EQ(static_cast<int>(ours), static_cast<int>(theirs))

@@ -52,7 +52,8 @@ TEST_F(PoolTest, EachThreadsRecordsArriveOnceAndInOrder) {
   for (size_t ended = 0; ended < kThreads;) {
     reader.Read([&](RecordBatch& batch) {
       for (ProbeRecord record{}; batch.Next(record);) {
-        wrong += record.header.id != next[batch.tid]++ || record.rest != std::to_string(record.header.id);
+        wrong += record.header.id != next[batch.tid]++ ||
+                 record.rest != std::to_string(record.header.id);
       }
       ended += batch.thread_ended;
     });
@@ -83,7 +84,8 @@ TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
     for (uint32_t id = 0; id < 100; ++id) {
       const pool::CudaWork body{.end = random()};
       const auto type = static_cast<pool::RecordType>(random() % 13);
-      if (pool::Record* record = writer.Begin(type, id % 7, probe::BytesOf(body), {"text", id % 2 == 0})) {
+      if (pool::Record* record =
+              writer.Begin(type, id % 7, probe::BytesOf(body), {"text", id % 2 == 0})) {
         record->stamp = static_cast<uint64_t>(ReadCounter());
         writer.Commit();
       }

@@ -60,7 +60,8 @@ TEST_F(RecorderTest, OneSourceFailingNeverRemovesAnother) {
   capture->Stop("");
   recorder.Tick();
   EXPECT_THAT(Story(*capture),
-              testing::ElementsAre("events of sound", "broken: the source failed: the driver went away", "stopped"));
+              testing::ElementsAre("events of sound",
+                                   "broken: the source failed: the driver went away", "stopped"));
 }
 
 TEST_F(RecorderTest, AStoppedCaptureWaitsForALateSource) {

@@ -18,7 +18,8 @@ class VpuStatsTest : public testing::Test, public CounterConverter, public Event
   }
   double ns_per_tick() const override { return 1e6; }
   void Add(const Track& track, const Event& event) override {
-    if (track.path == "pva0/vpu0/load") loads.emplace_back(ToNs(event.start) / 1'000'000, event.value);
+    if (track.path == "pva0/vpu0/load")
+      loads.emplace_back(ToNs(event.start) / 1'000'000, event.value);
   }
   void AddGap(const Gap& gap) override {
     gaps.emplace_back(ToNs(gap.start) / 1'000'000, ToNs(gap.end) / 1'000'000);
@@ -36,7 +37,8 @@ class VpuStatsTest : public testing::Test, public CounterConverter, public Event
 TEST_F(VpuStatsTest, OnlyTwoOrFourNumbersParse) {
   EXPECT_THAT(ParseVpuStats(std::string_view("1\n2\n3\n4\n\0", 9))->loads, ElementsAre(3, 4));
   EXPECT_FALSE(ParseVpuStats("1721\n2437\n")->window);
-  for (const char* wrong : {"", "1\n", "1\n2\n3\n", "1\nN\n", "-1\n2\n"}) EXPECT_FALSE(ParseVpuStats(wrong));
+  for (const char* wrong : {"", "1\n", "1\n2\n3\n", "1\nN\n", "-1\n2\n"})
+    EXPECT_FALSE(ParseVpuStats(wrong));
 }
 
 TEST_F(VpuStatsTest, FirstStaleAndZeroWindowsAreDiscarded) {
