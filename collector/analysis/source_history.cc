@@ -5,13 +5,13 @@
 namespace tegraprof {
 namespace {
 
-// Trouble at any time outweighs working, which outweighs having nothing to do. A state that only a
-// newer daemon knows is taken for trouble.
+// Trouble at any time outweighs working, which outweighs a missing part, and that having nothing
+// to do. A state that only a newer daemon knows is taken for trouble.
 int Weight(std::string_view name) {
   if (name.empty()) return 0;
   if (name == state::kOff) return 1;
-  if (name == state::kAbsent) return 2;
-  if (name == state::kWaiting) return 3;
+  if (name == state::kWaiting) return 2;
+  if (name == state::kAbsent) return 3;
   if (name == state::kWorking) return 4;
   if (name == state::kDenied) return 6;
   if (name == state::kFailed) return 7;

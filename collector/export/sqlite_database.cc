@@ -69,7 +69,11 @@ void SqliteDatabase::Run(const Statement& statement, const std::vector<SqlValue>
 void SqliteDatabase::Check(int status) const {
   if (status == SQLITE_OK || status == SQLITE_DONE) return;
   const std::string what = "cannot write the SQLite report";
-  const int error = status == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(handle_.get());
+  int error = status == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(handle_.get());
+  // A failed COMMIT leaves its cause only with the file.
+  if (error == 0 && status == SQLITE_IOERR) {
+    sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &error);
+  }
   if (error != 0) ThrowErrno(what, error);
   throw std::runtime_error(what + ": " + sqlite3_errmsg(handle_.get()));
 }

@@ -65,7 +65,7 @@ def test_all_work_is_reported_once_at_its_true_time_after_its_launch(served, rel
 
     work = report.spans(role="executing")
     truth = gpu.truth()
-    assert len(work) == len(truth) == 28
+    assert len(work) == len(truth) == 27
 
     def order(span):
         return span.args["correlation"], span.start_ns

@@ -1,4 +1,4 @@
-add_executable(collector_tests
+add_executable(collector-tests
   capture_file_test.cc
   distribution_test.cc
   external_sorter_test.cc
@@ -11,7 +11,8 @@ add_executable(collector_tests
   summary_text_test.cc
   test_capture.cc
   timeline_test.cc)
-target_link_libraries(collector_tests PRIVATE
+target_link_libraries(collector-tests PRIVATE
   collector_export PkgConfig::zstd SQLite::SQLite3 nlohmann_json::nlohmann_json
   GTest::gmock GTest::gtest_main)
-add_test(NAME collector_tests COMMAND collector_tests)
+set_target_properties(collector-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+add_test(NAME collector-unit COMMAND collector-tests)

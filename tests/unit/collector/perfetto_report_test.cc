@@ -99,15 +99,15 @@ TEST_F(PerfettoReportTest, ShowsTracksNestingArgsCountersAndGaps) {
       AskPerfetto(R"(
     SELECT printf('%s %s %d %d %s', category, s.name, dur, depth, t.name) AS fact
     FROM slice s JOIN track t ON t.id = track_id UNION ALL
-    SELECT printf('%s %s %d %g', name, unit, ts, value)
+    SELECT printf('%s %d %g', name, ts, value)
     FROM counter JOIN counter_track t ON t.id = track_id UNION ALL
     SELECT printf('%s=%s', key, display_value) FROM args WHERE key GLOB 'debug.*' UNION ALL
     SELECT printf('%s %d %s %d', p.name, pid, thread.name, tid) FROM thread_track
     JOIN thread USING (utid) JOIN process p USING (upid))"),
       IsSupersetOf({"test lost -1 0 nvtx [worker]", "test inside 1 1 nvtx [worker]",
                     "test later 1 0 nvtx [worker]", "test task 1 0 pva0/vpu0",
-                    "gap full 4 0 gaps/test", "gap late 6 0 gaps/test", "pva0/vpu0/load % 1 0",
-                    "pva0/vpu0/load % 2 2.5", "debug.job=7", "debug.lost=3", "app 10 worker 11"}));
+                    "gap full 4 0 gaps/test", "gap late 6 0 gaps/test", "pva0/vpu0/load 1 0",
+                    "pva0/vpu0/load 2 2.5", "debug.job=7", "debug.lost=3", "app 10 worker 11"}));
 }
 
 }  // namespace
