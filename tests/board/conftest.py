@@ -64,10 +64,12 @@ class Board:
 
     def settings(self):
         """All that a capture may change, and must put back."""
+        # The kernel allocates its top-level buffer, in whole pages, when anything is first traced.
         return self.sh(f"""
             cat {PVA}/stats_enabled {PVA}/profiling_level
             cd {TRACEFS}; ls instances
-            cat set_event trace_clock tracing_on current_tracer buffer_size_kb trace_options""")
+            cat set_event trace_clock tracing_on current_tracer trace_options
+            awk '{{ print int($NF / 64) }}' buffer_size_kb""")
 
 
 @pytest.fixture(scope="session")

@@ -91,6 +91,8 @@ def test_all_work_is_reported_once_at_its_true_time_after_its_launch(served, rel
     )
     assert {"cudaLaunchKernel", "cuLaunchKernel", "cuGraphLaunch"} < set(report.names(role="call"))
     waits = {"Event synchronize", "Stream wait event", "Stream synchronize", "Context synchronize"}
+    if release == "13.0":
+        waits.remove("Context synchronize")  # CUPTI has no record of it until Update 1.
     assert set(report.names(role="wait")) == waits
     assert report.gaps() == [] and "HAZARD" not in gpu.log()
 

@@ -42,7 +42,6 @@ TraceInstance::TraceInstance(const fs::path& folder, uint64_t bytes_per_cpu, Und
       parser_(kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE)) {
   WriteAttribute(folder_ / "tracing_on", "0");
   WriteAttribute(folder_ / "trace_clock", "mono_raw");
-  WriteAttribute(folder_ / "buffer_size_kb", std::to_string(bytes_per_cpu / 1024));
   // Options are inherited from the top-level buffer, where a user may have changed them.
   WriteAttribute(folder_ / "options/overwrite", "1");
   for (const fs::directory_entry& cpu : fs::directory_iterator(folder_ / "per_cpu")) {
@@ -55,6 +54,9 @@ void TraceInstance::Enable(const std::string& event) {
 }
 
 void TraceInstance::Begin() {
+  // Only after an event is enabled, which gives the top-level buffer its full size. Some kernels
+  // take any earlier resizing for that, and leave every other tracer with two pages until reboot.
+  WriteAttribute(folder_ / "buffer_size_kb", std::to_string(bytes_per_cpu_ / 1024));
   for (Cpu& cpu : cpus_) cpu.last_record = RawClock::Now();
   WriteAttribute(folder_ / "tracing_on", "1");
 }

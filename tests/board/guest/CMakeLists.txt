@@ -1,6 +1,8 @@
 # Programs that give the virtual board's engines work.
 find_package(Threads REQUIRED)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/standins)
+
 add_library(board_engines STATIC engines.cc)
 target_include_directories(board_engines PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_features(board_engines PUBLIC cxx_std_20)
