@@ -42,7 +42,7 @@ def run_workload(*prefix, ranges=RANGES, **options):
 def timed(*words):
     """Seconds, and peak memory in MB."""
     start = time.monotonic()
-    process = subprocess.Popen([str(word) for word in words], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, words
     return time.monotonic() - start, usage.ru_maxrss / 1024

@@ -17,7 +17,7 @@ NVTX_WORKLOAD = STANDINS / "nvtx-workload"
 CUDA_WORKLOAD = STANDINS / "cuda-workload"
 
 # Only a failing test waits this long.
-PATIENCE = float(os.environ.get("TEGRAPROF_PATIENCE", 120))
+PATIENCE = 120
 
 
 def wait_until(condition, what):

@@ -190,14 +190,15 @@ def test_the_gpu_checks_judge_accepts_the_stand_in(served, tmp_path):
     )
 
 
-def real_cuptis():
+def real_cuptis(soname):
     """TEGRAPROF_REAL_CUPTI lists more patterns, separated by colons."""
     patterns = [
         "/usr/local/cuda*/lib*/libcupti.so.*",
         "/usr/local/cuda*/extras/*/lib64/libcupti.so.*",
     ]
     patterns += os.environ.get("TEGRAPROF_REAL_CUPTI", "").split(":")
-    return sorted({os.path.realpath(path) for pattern in patterns for path in glob.glob(pattern)})
+    # The version number alone is not enough: 11.2 to 11.4 share one.
+    return [path for pattern in patterns for path in glob.glob(pattern) if path.endswith(soname)]
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -211,7 +212,7 @@ def test_the_real_library_walks_the_stand_ins_buffers_alike(served, tmp_path, re
     expected = run(STANDINS / "cupti-walk", standin, *buffers).stdout.splitlines()
     assert len(expected) > 50
     env = dict(os.environ, ASAN_OPTIONS="detect_leaks=0:intercept_tls_get_addr=0")
-    for real in real_cuptis():
+    for real in real_cuptis(standin.name):
         walked = run(STANDINS / "cupti-walk", real, *buffers, expect=None, env=env).stdout
         if walked.splitlines()[:1] == expected[:1]:
             assert walked.splitlines() == expected
