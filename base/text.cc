@@ -52,7 +52,8 @@ std::string Printable(std::string_view bytes) {
 
 std::string ShellQuote(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) || std::string_view("_-./:=,+@%").find(c) != std::string_view::npos;
+    return std::isalnum(c) ||
+           std::string_view("_-./:=,+@%").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return std::string(word);
   std::string quoted = "'";

@@ -183,6 +183,7 @@ std::string Remarks(const Summary& summary) {
             Labelled("the signaller of ", IfAny(links.waits, "fence", "fences")),
             Labelled("the parent of ", IfAny(links.children, "span", "spans"))});
   if (!unmatched.empty()) notes.emplace_back("unmatched", "not in the capture: " + unmatched);
+  if (links.waits > 0) notes.emplace_back("", "fences signalled by the CPU or the GPU never are");
   if (const uint64_t flows = summary.counts.backward_flows; flows > 0) {
     notes.emplace_back("flows", "Perfetto cannot draw " + Counted(flows, "flow", "flows") +
                                     " running backwards in time; see the SQLite report");
