@@ -36,6 +36,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(base)
 add_subdirectory(proto)
+add_subdirectory(link)
 add_subdirectory(daemon)
 add_subdirectory(systemd)
 if(TEGRAPROF_COLLECTOR)

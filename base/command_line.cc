@@ -1,6 +1,6 @@
 #include "base/command_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -10,10 +10,31 @@
 #include "base/text.h"
 
 namespace tegraprof {
+namespace {
+
+std::string DescribeExtras(CLI::App& app, bool takes_command) {
+  const std::vector<std::string> extras = app.remaining(true);
+  const std::string problem = fmt::format("'{}' was not expected", fmt::join(extras, " "));
+  std::vector<std::string> subcommands;
+  for (const CLI::App* each : app.get_subcommands({})) {
+    if (!each->get_group().empty()) subcommands.push_back(each->get_name());
+  }
+  if (!subcommands.empty() && app.get_subcommands().empty()) {
+    return fmt::format("{}; choose from {}", problem, fmt::join(subcommands, ", "));
+  }
+  return problem +
+         (takes_command && !extras[0].starts_with('-') ? "; a command must follow --" : "");
+}
+
+}  // namespace
 
 Options Options::Subcommand(const std::string& name, const std::string& help) {
   app_->require_subcommand(0, 1);
   return Options(*app_->add_subcommand(name, help));
+}
+
+Options Options::HiddenSubcommand(const std::string& name) {
+  return Options(*Subcommand(name, "For tegraprof-collect's own use").app_->group(""));
 }
 
 bool Options::chosen() const { return app_->parsed(); }
@@ -36,6 +57,10 @@ void Options::Repeatable(const std::string& name, const std::string& placeholder
 
 void Options::Required(const std::string& name, std::string& value, const std::string& help) {
   app_->add_option(name, value, help)->required()->type_name("");
+}
+
+void Options::Optional(const std::string& name, std::string& value, const std::string& help) {
+  app_->add_option(name, value, help)->type_name("");
 }
 
 void Options::Footer(const std::string& text) { app_->footer(text); }
@@ -68,9 +93,8 @@ int Program::Run(int argc, char** argv, const std::function<int()>& body) {
     const int status = body();
     if (std::fflush(stdout) != 0 && errno != EPIPE) ThrowErrno("cannot write the standard output");
     return status;
-  } catch (const CLI::ExtrasError& error) {
-    const std::string hint = command_ ? " (a command must follow --)" : "";
-    return complain_of_usage(UsageError(error.what() + hint));
+  } catch (const CLI::ExtrasError&) {
+    return complain_of_usage(UsageError(DescribeExtras(*app_, command_ != nullptr)));
   } catch (const CLI::ParseError& error) {
     return error.get_exit_code() == 0 ? app_->exit(error) : complain_of_usage(error);
   } catch (const UsageError& error) {

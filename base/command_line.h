@@ -18,6 +18,7 @@ class Options {
   explicit Options(CLI::App& app) : app_(&app) {}
 
   Options Subcommand(const std::string& name, const std::string& help);
+  Options HiddenSubcommand(const std::string& name);
   bool chosen() const;
 
   void Flag(const std::string& name, bool& value, const std::string& help);
@@ -26,6 +27,7 @@ class Options {
   void Repeatable(const std::string& name, const std::string& placeholder,
                   std::vector<std::string>& values, const std::string& help);
   void Required(const std::string& name, std::string& value, const std::string& help);
+  void Optional(const std::string& name, std::string& value, const std::string& help);
   void Footer(const std::string& text);
 
  private:

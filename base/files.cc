@@ -46,6 +46,30 @@ void ReplaceFile(const fs::path& path, std::string_view bytes) {
   fs::rename(temporary, path);
 }
 
+void StoreFile(const fs::path& path, std::string_view bytes, Readers readers) {
+  std::error_code told_below;
+  fs::create_directories(path.parent_path(), told_below);
+  std::string temporary = path.string() + ".XXXXXX";
+  const UniqueFd fd(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!fd) ThrowErrno("cannot create " + path.string(), told_below ? told_below.value() : errno);
+  try {
+    if (readers == Readers::kEveryone) fchmod(fd.get(), 0644);
+    WriteAll(fd.get(), bytes, path);
+    if (fsync(fd.get()) != 0) ThrowErrno("cannot write " + path.string());
+    fs::rename(temporary, path);
+  } catch (const std::system_error&) {
+    unlink(temporary.c_str());
+    throw;
+  }
+  fsync(OpenFile(path.parent_path(), O_RDONLY).get());
+}
+
+fs::path MakeSocketFolder() {
+  std::string name = "/tmp/tegraprof-XXXXXX";
+  if (!mkdtemp(name.data())) ThrowErrno("cannot create a folder in /tmp");
+  return name;
+}
+
 std::string ReadAttribute(const fs::path& path) {
   const UniqueFd fd = OpenFile(path, O_RDONLY);
   std::array<char, 4096> buffer;

@@ -17,6 +17,13 @@ std::string ReadFile(const fs::path& path, size_t limit = size_t{1} << 20);
 void WriteAll(int fd, std::string_view bytes, const fs::path& path);
 void ReplaceFile(const fs::path& path, std::string_view bytes);
 
+// As ReplaceFile, for what must outlast a power cut. Makes the folder if need be.
+enum class Readers { kOwner, kEveryone };
+void StoreFile(const fs::path& path, std::string_view bytes, Readers readers);
+
+// A new folder in /tmp, not in TMPDIR, which may be too long for a socket's address.
+fs::path MakeSocketFolder();
+
 // Kernel attributes get exactly one read or write: some drivers act on every call, and some
 // answer a refused write with 0 for ever. The value read has no trailing newline or NUL.
 std::string ReadAttribute(const fs::path& path);

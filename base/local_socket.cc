@@ -17,10 +17,11 @@ UniqueFd ListenLocal(const fs::path& path, int type) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.native().size() >= sizeof address.sun_path) ThrowErrno(failure, ENAMETOOLONG);
   path.native().copy(address.sun_path, sizeof address.sun_path);
-  unlink(path.c_str());
+  const bool is_file = !path.native().starts_with('\0');
+  if (is_file) unlink(path.c_str());
   UniqueFd fd(socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fd || bind(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-      chmod(path.c_str(), 0666) != 0 || listen(fd.get(), SOMAXCONN) != 0) {
+      (is_file && chmod(path.c_str(), 0666) != 0) || listen(fd.get(), SOMAXCONN) != 0) {
     ThrowErrno(failure);
   }
   return fd;

@@ -7,7 +7,8 @@
 // The listening side of Unix sockets; base/runtime_dir.h has the connecting side.
 namespace tegraprof {
 
-// Non-blocking and open to every user. Replaces a socket that a dead listener left.
+// Non-blocking and open to every user. Replaces a socket that a dead listener left. A path that
+// begins with NUL is an abstract name.
 UniqueFd ListenLocal(const fs::path& path, int type);
 
 ucred PeerCredentials(int socket);

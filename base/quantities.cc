@@ -89,7 +89,14 @@ std::optional<HostPort> ParseHostPort(std::string_view text) {
     host = text.substr(0, text.find(':'));
     rest = text.substr(host.size());
   }
-  if (host.empty() || host.find_first_of(" \t/") != std::string_view::npos) return std::nullopt;
+  // Nothing that ssh, or a shell behind its ProxyCommand, could take for more than a name.
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) ||
+           std::string_view("._-:%").find(c) != std::string_view::npos;
+  };
+  if (host.empty() || host.starts_with('-') || !std::all_of(host.begin(), host.end(), is_plain)) {
+    return std::nullopt;
+  }
   if (rest.empty()) return HostPort{std::string(host)};
   const auto port = ParseInteger<uint16_t>(rest.substr(1));
   if (!rest.starts_with(':') || !port) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
 #include <boost/nowide/utf/convert.hpp>
 #include <cctype>
 
@@ -48,6 +49,20 @@ std::string Printable(std::string_view bytes) {
     printable += is_control ? fmt::format("\\x{:02x}", uint32_t{c}) : Utf8FromWide({&c, 1});
   }
   return printable;
+}
+
+std::string ToHex(std::string_view bytes) {
+  std::string digits;
+  boost::algorithm::hex_lower(bytes, std::back_inserter(digits));
+  return digits;
+}
+
+std::optional<std::string> FromHex(std::string_view digits) {
+  try {
+    return boost::algorithm::unhex(std::string(digits));
+  } catch (const boost::algorithm::hex_decode_error&) {
+    return std::nullopt;
+  }
 }
 
 std::string ShellQuote(std::string_view word) {

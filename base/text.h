@@ -23,6 +23,9 @@ std::string Utf8FromWide(std::u32string_view wide);
 // Valid UTF-8 with control characters made visible, so that a name cannot drive a terminal.
 std::string Printable(std::string_view bytes);
 
+std::string ToHex(std::string_view bytes);
+std::optional<std::string> FromHex(std::string_view digits);
+
 // One word of a POSIX shell command.
 std::string ShellQuote(std::string_view word);
 

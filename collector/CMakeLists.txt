@@ -1,3 +1,4 @@
+add_subdirectory(access)
 add_subdirectory(analysis)
 add_subdirectory(export)
 add_subdirectory(report)

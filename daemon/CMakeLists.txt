@@ -1,4 +1,4 @@
-foreach(part board clock config sources stream server ctl probe)
+foreach(part board clock config sources stream trust server ctl probe)
   add_subdirectory(${part})
 endforeach()
 

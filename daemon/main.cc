@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -13,11 +14,13 @@
 #include "daemon/sources/engines/engines_source.h"
 #include "daemon/sources/probes/probe_sources.h"
 #include "daemon/sources/pva/pva_source.h"
+#include "daemon/trust/device_key.h"
 
 namespace tegraprof {
 namespace {
 
 constexpr char kJournalName[] = "undo";
+constexpr char kDefaultStateDir[] = "/var/lib/tegraprof";
 
 struct Arguments {
   std::optional<std::string> config;
@@ -29,14 +32,12 @@ struct Arguments {
   bool restore = false;
 };
 
-Config Configure(const Arguments& arguments) {
-  const fs::path file = arguments.config.value_or(TEGRAPROF_CONFIG_FILE);
+Config Configure(const Arguments& arguments, const fs::path& file) {
   Config config = arguments.config || fs::exists(file) ? LoadConfig(file) : Config();
   if (!arguments.listen) return config;
-  if (!arguments.insecure) throw UsageError("--listen needs --insecure: the link is plain TCP");
-  const std::optional<HostPort> address = ParseListenAddress(*arguments.listen);
-  if (!address) throw UsageError("--listen " + *arguments.listen + " is not " + kListenChoices);
-  config.listen = *address;
+  const std::optional<ListenChoice> choice = ParseListenChoice(*arguments.listen);
+  if (!choice) throw UsageError("--listen " + *arguments.listen + " is not " + kListenChoices);
+  config.listen = *choice;
   return config;
 }
 
@@ -56,6 +57,17 @@ UniqueFd LockRuntimeDir(const fs::path& dir) {
   return lock;
 }
 
+PrivateKey PrepareKeys(const fs::path& state_dir, const BoardRoot& root,
+                       const AuthorizedKeys& keys) {
+  try {
+    for (const std::string& problem : keys.List().problems) spdlog::warn("{}", problem);
+    return LoadDeviceKey(state_dir, root);
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::permission_denied) throw;
+    throw std::runtime_error(error.what() + std::string("; run as root, or give --state-dir"));
+  }
+}
+
 int Restore(const fs::path& runtime_dir) {
   if (!fs::exists(runtime_dir / kJournalName)) return kExitDone;
   const UniqueFd lock = LockRuntimeDir(runtime_dir);
@@ -66,7 +78,8 @@ int RunDaemon(const Arguments& arguments) {
   service::StartLog();
   const fs::path runtime_dir = arguments.runtime_dir.value_or(RuntimeDir());
   if (arguments.restore) return Restore(runtime_dir);
-  const Config config = Configure(arguments);
+  const fs::path config_file = fs::absolute(arguments.config.value_or(TEGRAPROF_CONFIG_FILE));
+  const Config config = Configure(arguments, config_file);
   service::SetLogLevel(config.log_level);
   const fs::path prefix = arguments.root.value_or("/");
   if (!fs::is_directory(prefix)) throw UsageError("--root " + prefix.string() + " is not a folder");
@@ -90,9 +103,18 @@ int RunDaemon(const Arguments& arguments) {
   add(std::make_unique<ProbeSource>(probes, Api::kCuda));
   add(std::make_unique<ProbeSource>(probes, Api::kNvtx));
 
-  Serve({runtime_dir, arguments.insecure ? std::optional(config.listen) : std::nullopt,
-         probes.descriptor(), [&] { probes.Serve(); }},
-        recorder);
+  const std::optional<HostPort> listen = config.listen.Resolve(arguments.insecure);
+  const fs::path state_dir = fs::absolute(arguments.state_dir.value_or(kDefaultStateDir));
+  AuthorizedKeys keys(state_dir, config_file.parent_path() / "authorized");
+  std::optional<PrivateKey> device_key;
+  if (listen && !arguments.insecure) device_key = PrepareKeys(state_dir, root, keys);
+  CaptureTable captures(recorder, config.spool_size, config.resume_time);
+  Serve({runtime_dir,
+         listen,
+         {device_key, keys, config.admin_groups},
+         probes.descriptor(),
+         [&] { probes.Serve(); }},
+        recorder, captures);
   return kExitDone;
 }
 
@@ -106,13 +128,13 @@ int main(int argc, char** argv) {
   Options options = program.options();
   options.Value("--config", "FILE", arguments.config, "Default: " TEGRAPROF_CONFIG_FILE);
   options.Flag("--insecure", arguments.insecure, "Serve collectors over plain TCP, with no keys");
-  options.Value("--listen", "ADDR:PORT", arguments.listen, "Default: 127.0.0.1:7415");
+  options.Value("--listen", "ADDR:PORT", arguments.listen,
+                "Default: port 7415 of every address, or of loopback with --insecure");
   options.Value("--root", "DIR", arguments.root,
                 "Prefix of the board's /sys, /proc, /etc and /var");
   options.Value("--runtime-dir", "DIR", arguments.runtime_dir,
                 "For sockets. Default: $TEGRAPROF_RUNTIME_DIR, or /run/tegraprof");
-  options.Value("--state-dir", "DIR", arguments.state_dir,
-                "For files that outlive a reboot; this version keeps none");
+  options.Value("--state-dir", "DIR", arguments.state_dir, "For keys. Default: /var/lib/tegraprof");
   options.Flag("--restore", arguments.restore, "Undo what a killed daemon left, then exit");
   return program.Run(argc, argv, [&] { return RunDaemon(arguments); });
 }

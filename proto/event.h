@@ -106,6 +106,12 @@ struct Event {
   RawTime end() const { return start + duration; }
 };
 
+// The argument that says how long a counter's sample was measured for.
+inline constexpr char kWindowArg[] = "window_ns";
+
+// The source of a gap that concerns them all.
+inline constexpr char kAnySource[] = "*";
+
 struct Gap {
   RawTime start;
   RawTime end;

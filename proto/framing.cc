@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -65,6 +66,12 @@ FrameParser::Result FrameParser::Next(wire::Frame& frame) {
 
 void FrameParser::SkipToNextMarker() {
   position_ = std::min(buffer_.find(kMarker.front(), position_ + 1), buffer_.size());
+}
+
+RawTime ShiftedTime(int64_t ns, int64_t shift) {
+  const int64_t sum =
+      std::clamp(ns, int64_t{0}, kLatestNs) + std::clamp(shift, -kLatestNs, kLatestNs);
+  return FromNs(std::clamp(sum, int64_t{0}, kLatestNs));
 }
 
 wire::Frame HelloFrame() {

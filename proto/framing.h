@@ -43,6 +43,12 @@ class FrameParser {
   std::string_view last_frame_;
 };
 
+// 73 years: any two such times can be added or subtracted.
+inline constexpr int64_t kLatestNs = int64_t{1} << 61;
+
+// A frame's time with its shift, kept from 0 to kLatestNs whatever the frame says.
+RawTime ShiftedTime(int64_t ns, int64_t shift);
+
 wire::Frame HelloFrame();
 wire::Frame GapFrame(std::string_view source, const Gap& gap);
 Gap GapFromWire(const wire::Gap& gap);

@@ -36,13 +36,13 @@ install_packages() {
 
 install_build_packages() {
   install_packages ccache cmake g++ libboost-dev libcli11-dev libfmt-dev libprotobuf-dev \
-    libspdlog-dev libsqlite3-dev libsystemd-dev libtraceevent-dev libzstd-dev ninja-build \
+    libspdlog-dev libsqlite3-dev libssl-dev libsystemd-dev libtraceevent-dev libzstd-dev ninja-build \
     nlohmann-json3-dev pkg-config protobuf-compiler zlib1g-dev
 }
 
 install_test_packages() {
   install_build_packages
-  install_packages libgmock-dev libgtest-dev python3-pytest
+  install_packages libgmock-dev libgtest-dev openssl python3-pytest
 }
 
 install_board_packages() {

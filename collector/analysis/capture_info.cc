@@ -11,9 +11,6 @@
 namespace tegraprof {
 namespace {
 
-// As for events: any two such times can be added or subtracted.
-RawTime PossibleTime(int64_t ns) { return FromNs(std::clamp(ns, int64_t{0}, int64_t{1} << 61)); }
-
 class Scanner {
  public:
   explicit Scanner(const fs::path& path) : info_{.path = path, .file_size = fs::file_size(path)} {
@@ -38,7 +35,16 @@ class Scanner {
   }
 
  private:
+  RawTime TimeOf(int64_t ns) const { return ShiftedTime(ns, shift_); }
+
   void Take(const wire::Frame& frame) {
+    shift_ = frame.shift();
+    if (frame.segment() > info_.last_segment) {
+      info_.last_segment = frame.segment();
+      interrupted_at_ = stopped_.value_or(latest_);
+      stopped_.reset();
+      info_.stop_reason.clear();
+    }
     if (frame.has_origin()) Take(frame.origin());
     if (frame.has_started()) Take(frame.started());
     if (frame.has_key_frame()) Take(frame.key_frame());
@@ -61,8 +67,14 @@ class Scanner {
   }
 
   void Take(const wire::Started& started) {
-    started_ = PossibleTime(started.time());
-    latest_ = std::max(latest_, *started_);
+    const RawTime time = TimeOf(started.time());
+    latest_ = std::max(latest_, time);
+    if (info_.last_segment > 0) {
+      info_.unrecorded += std::max(Nanos(0), time - interrupted_at_);
+      interrupted_at_ = RawTime::max();
+      return;
+    }
+    started_ = time;
     if (started.wall_time() > 0) info_.wall_time_ns = started.wall_time();
     std::set<std::string> chosen;
     for (const std::string& source : started.sources()) chosen.insert(ValidUtf8(source));
@@ -70,11 +82,11 @@ class Scanner {
   }
 
   void Take(const wire::KeyFrame& key) {
-    const RawTime time = PossibleTime(key.time());
+    const RawTime time = TimeOf(key.time());
     NoteTimes(time, time);
     ReportDamage(time);
     last_key_frame_ = time;
-    info_.standing_key_frame = key_frames_++;
+    info_.standing_key_frames[info_.last_segment] = key_frames_++;
 
     const wire::Host& host = key.host();
     const bool knows_mode = host.known_power_mode_case() == wire::Host::kPowerMode;
@@ -85,7 +97,7 @@ class Scanner {
                   .l4t = ValidUtf8(host.l4t()),
                   .power_mode = knows_mode ? std::optional(host.power_mode()) : std::nullopt,
                   .daemon_version = ValidUtf8(host.daemon_version())};
-    const Nanos error = PossibleTime(key.clock_error()).time_since_epoch();
+    const Nanos error = Nanos(std::clamp(key.clock_error(), int64_t{0}, kLatestNs));
     info_.clock_error = std::max(info_.clock_error.value_or(Nanos(0)), error);
     for (const wire::SourceState& state : key.sources()) {
       info_.sources.NoteState(ValidUtf8(state.source()), StateFromWire(state));
@@ -93,22 +105,23 @@ class Scanner {
   }
 
   void Take(const wire::Chunk& chunk) {
-    NoteTimes(PossibleTime(chunk.start()), PossibleTime(chunk.end()));
+    NoteTimes(TimeOf(chunk.start()), TimeOf(chunk.end()));
     if (!chunk.provisional()) NoteRestatementEnded();
   }
 
   void Take(const wire::Gap& message) {
     Gap gap = GapFromWire(message);
-    gap.start = PossibleTime(message.start());
-    gap.end = std::max(gap.start, PossibleTime(message.end()));
+    gap.start = TimeOf(message.start());
+    gap.end = std::max(gap.start, TimeOf(message.end()));
     latest_ = std::max(latest_, gap.end);
     info_.gaps.push_back({ValidUtf8(message.source()), std::move(gap)});
   }
 
   void Take(const wire::Stopped& stopped) {
-    stopped_ = PossibleTime(stopped.time());
+    stopped_ = TimeOf(stopped.time());
     info_.stop_reason = ValidUtf8(stopped.reason());
-    NoteRestatementEnded();
+    // A collector that has lost its link writes one too, wherever the stream broke off.
+    if (info_.stop_reason.empty()) NoteRestatementEnded();
   }
 
   void Take(const wire::CommandResult& result) {
@@ -117,7 +130,7 @@ class Scanner {
   }
 
   // A key frame withdraws provisional chunks only once those that replace them are all there.
-  void NoteRestatementEnded() { info_.standing_key_frame = key_frames_; }
+  void NoteRestatementEnded() { info_.standing_key_frames[info_.last_segment] = key_frames_; }
 
   void NoteTimes(RawTime from, RawTime to) {
     earliest_ = std::min(earliest_, from);
@@ -156,6 +169,8 @@ class Scanner {
   RawTime earliest_ = RawTime::max();
   RawTime latest_;
   RawTime last_key_frame_;
+  RawTime interrupted_at_;
+  int64_t shift_ = 0;
   uint64_t key_frames_ = 0;
   uint64_t damaged_bytes_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,9 +11,6 @@
 #include "proto/event.h"
 
 namespace tegraprof {
-
-// The source of a gap that could have cost any source its events.
-inline constexpr char kAnySource[] = "*";
 
 struct Window {
   RawTime start;
@@ -60,8 +58,11 @@ struct CaptureInfo {
   bool cut_short = false;
   bool damaged = false;
 
-  // Provisional chunks stand once this many key frames have gone before them.
-  uint64_t standing_key_frame = 0;
+  Nanos unrecorded{};  // Between segments.
+  uint32_t last_segment = 0;
+
+  // By segment: provisional chunks stand once this many key frames have gone before them.
+  std::map<uint32_t, uint64_t> standing_key_frames;
 };
 
 // Reads a capture without unpacking its chunks. Throws, naming the cause, if the file is none.

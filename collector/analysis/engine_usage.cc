@@ -8,14 +8,15 @@ namespace {
 
 // A load sample stands for a stretch of time, if it says so.
 double WeightOf(const TimelineEvent& sample) {
-  constexpr std::string_view kKey = "window_ns";
-  if (const auto ns = sample.args.Find<uint64_t>(kKey)) return static_cast<double>(*ns);
-  return static_cast<double>(std::max(int64_t{1}, sample.args.Find<int64_t>(kKey).value_or(1)));
+  if (const auto ns = sample.args.Find<uint64_t>(kWindowArg)) return static_cast<double>(*ns);
+  return static_cast<double>(
+      std::max(int64_t{1}, sample.args.Find<int64_t>(kWindowArg).value_or(1)));
 }
 
 }  // namespace
 
-EngineUsage::EngineUsage(const TrackTable& tracks, Window window) : window_(window) {
+EngineUsage::EngineUsage(const TrackTable& tracks, const CaptureInfo& capture)
+    : window_(capture.window), recorded_(window_.length() - capture.unrecorded) {
   for (const TimelineTrack& track : tracks.tracks()) destinations_.push_back(DestinationOf(track));
 }
 
@@ -86,9 +87,9 @@ EngineSummary EngineUsage::Summarize(const std::string& name, const Tally& tally
       .submit_to_done = tally.submit_to_done.Stats(),
       .open_jobs = tally.open_jobs};
   if (tally.jobs > 0) summary.busy = tally.busy;
-  if (tally.jobs > 0 && window_.length().count() > 0) {
+  if (tally.jobs > 0 && recorded_.count() > 0) {
     summary.busy_share =
-        static_cast<double>(tally.busy.count()) / static_cast<double>(window_.length().count());
+        static_cast<double>(tally.busy.count()) / static_cast<double>(recorded_.count());
   }
   if (tally.load_weight > 0) summary.mean_load_percent = tally.weighted_load / tally.load_weight;
   return summary;

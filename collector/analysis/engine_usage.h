@@ -28,7 +28,7 @@ struct EngineSummary {
 // How busy each engine was, and how long work waited for it.
 class EngineUsage {
  public:
-  EngineUsage(const TrackTable& tracks, Window window);
+  EngineUsage(const TrackTable& tracks, const CaptureInfo& capture);
   EngineUsage(const EngineUsage&) = delete;
   EngineUsage& operator=(const EngineUsage&) = delete;
 
@@ -70,6 +70,7 @@ class EngineUsage {
   EngineSummary Summarize(const std::string& name, const Tally& tally) const;
 
   Window window_;
+  Nanos recorded_;
   std::map<std::string, Engine> engines_;
   std::vector<Destination> destinations_;  // By track.
 };

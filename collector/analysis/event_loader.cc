@@ -12,6 +12,9 @@
 namespace tegraprof {
 namespace {
 
+// Odd, so that different shifts stay different.
+constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
+
 class Loader {
  public:
   Loader(CaptureInfo& capture, TrackTable& tracks, EventSorter& events)
@@ -24,12 +27,18 @@ class Loader {
       if (frame.has_key_frame()) ++key_frames;
       // Damaged bytes may have been a key frame.
       if (frame.has_key_frame() || reader.skipped_bytes() > 0) ++generation_;
+      if (frame.segment() > segment_) {
+        KeepProvisional();
+        segment_ = frame.segment();
+      }
       if (!frame.has_chunk()) continue;
-      if (frame.chunk().provisional() && key_frames < capture_.standing_key_frame) continue;
+      if (frame.chunk().provisional() && key_frames < capture_.standing_key_frames[segment_])
+        continue;
+      shift_ = frame.shift();
       Load(frame.chunk());
       progress("Reading events", reader.fraction_read());
     }
-    for (const auto& [identity, held] : provisional_) events_.Add(held.order, held.bytes);
+    KeepProvisional();
     events_.Finish();
   }
 
@@ -43,12 +52,29 @@ class Loader {
     std::string bytes;
   };
 
+  // Nothing in a later segment can replace them.
+  void KeepProvisional() {
+    for (const auto& [identity, held] : provisional_) events_.Add(held.order, held.bytes);
+    provisional_.clear();
+  }
+
+  // Fences count from the start again after a reboot, so links must not reach across one.
+  Event Shifted(Event event) {
+    if (shift_ == 0) return event;
+    event.start = ShiftedTime(ToNs(event.start), shift_);
+    links_.assign(event.links.begin(), event.links.end());
+    for (Link& link : links_) link.scope ^= static_cast<uint64_t>(shift_) * kScatter;
+    event.links = links_;
+    return event;
+  }
+
   void Load(const wire::Chunk& chunk) {
     const std::string source = ValidUtf8(chunk.source());
     try {
       const DecodedChunk decoded(chunk);
       std::vector<std::optional<uint32_t>> indices(decoded.tracks().size());
-      const size_t unknown = decoded.ForEach([&](size_t local, const Event& event) {
+      const size_t unknown = decoded.ForEach([&](size_t local, const Event& as_sent) {
+        const Event event = Shifted(as_sent);
         const Track& track = decoded.tracks()[local];
         if (!provisional_.empty()) {
           Replace({event.start, track.task.pid, track.task.tid, source}, chunk.provisional());
@@ -70,7 +96,7 @@ class Loader {
 
   // A provisional open span that nothing replaces has lasted to the end of the capture.
   Event StillOpenAtEnd(Event event) const {
-    if (event.kind == EventKind::kOpenSpan) {
+    if (event.kind == EventKind::kOpenSpan && segment_ == capture_.last_segment) {
       event.duration = std::max(event.duration, capture_.window.end - event.start);
     }
     return event;
@@ -100,8 +126,8 @@ class Loader {
 
   void AddGap(const wire::Chunk& chunk, uint64_t lost, std::string reason) {
     const Window& window = capture_.window;
-    const RawTime start = std::clamp(FromNs(chunk.start()), window.start, window.end);
-    const RawTime end = std::clamp(FromNs(chunk.end()), start, window.end);
+    const RawTime start = std::clamp(ShiftedTime(chunk.start(), shift_), window.start, window.end);
+    const RawTime end = std::clamp(ShiftedTime(chunk.end(), shift_), start, window.end);
     capture_.gaps.push_back({ValidUtf8(chunk.source()), {start, end, lost, std::move(reason)}});
   }
 
@@ -109,6 +135,9 @@ class Loader {
   TrackTable& tracks_;
   EventSorter& events_;
   std::multimap<Identity, Provisional> provisional_;
+  uint32_t segment_ = 0;
+  int64_t shift_ = 0;
+  std::vector<Link> links_;
   uint64_t generation_ = 0;
   int64_t arrivals_ = 0;
   std::string bytes_;

@@ -107,7 +107,7 @@ Summary Summarize(const Timeline& timeline) {
 
   const CaptureInfo& capture = timeline.capture();
   EventCounts counts;
-  EngineUsage engines(timeline.tracks(), capture.window);
+  EngineUsage engines(timeline.tracks(), capture);
   NameTable kernels, transfers, ranges, calls, waits;
   timeline.ForEach("Summarising", [&](const TimelineEvent& event) {
     Count(event, counts);

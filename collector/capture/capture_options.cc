@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "collector/access/ssh.h"
 
 namespace tegraprof {
 namespace {
@@ -14,10 +15,33 @@ namespace {
 constexpr std::string_view kReservedSources[] = {"pva",       "engines", "cuda",    "nvtx",
                                                  "gstreamer", "sched",   "samples", "board"};
 
+// Twice this must fit in the one argument that ssh gives the device's shell.
+constexpr size_t kMaxCommandBytes = 60'000;
+
 Nanos InterpretDuration(std::string_view flag, const std::string& text) {
   if (const std::optional<Nanos> duration = ParseDuration(text)) return *duration;
   throw UsageError(
       fmt::format("{} '{}' is not a time with a unit, such as 500ms, 10s, 5m or 1h", flag, text));
+}
+
+struct Destination {
+  std::string user;
+  std::string name;
+  HostPort address;
+};
+
+Destination InterpretDestination(std::string_view flag, std::string_view text) {
+  text = Trim(text);
+  const size_t at = text.rfind('@');
+  const bool has_user = at != std::string_view::npos;
+  const std::string user(has_user ? text.substr(0, at) : "");
+  const std::string name(has_user ? text.substr(at + 1) : text);
+  const std::optional<HostPort> address = ParseHostPort(name);
+  if (!address || (has_user && !IsPlainName(user))) {
+    throw UsageError(fmt::format(
+        "{} '{}' is not HOST, HOST:PORT or [IPv6]:PORT, with or without USER@", flag, text));
+  }
+  return {user, name, *address};
 }
 
 std::vector<std::string> InterpretSources(const std::string& list) {
@@ -32,10 +56,9 @@ std::vector<std::string> InterpretSources(const std::string& list) {
 }  // namespace
 
 CaptureArguments::CaptureArguments(Program& program) {
-  program.TakeCommand(command_);
+  program.TakeCommand(launch_.command);
   Options options = program.options();
-  options.Repeatable("--host", "HOST[:PORT]", hosts_, "The device. Default: this machine");
-  options.Flag("--insecure", insecure_, "Accept plain TCP with no keys, as --host needs");
+  options.Repeatable("--host", "[USER@]HOST[:PORT]", hosts_, "The device. Default: this machine");
   options.Value("--duration", "TIME", duration_,
                 "Such as 10s. Default: until Ctrl-C or COMMAND ends");
   options.Value("--delay", "TIME", delay_, "Wait this long before recording");
@@ -43,26 +66,41 @@ CaptureArguments::CaptureArguments(Program& program) {
   options.Value("--output", "DIR", output_, "Default: a new dated folder");
   options.Value("--formats", "LIST", formats_, "Of sqlite, perfetto and json. Default: all");
   options.Flag("--force", force_, "Replace the capture and reports in DIR");
+  options.Flag("--sudo", launch_.with_sudo, "Run COMMAND as root, as CUDA tracing needs on Jetson");
+  options.Value("--cwd", "DIR", launch_.folder, "The folder to run COMMAND in");
+  options.Repeatable("--env", "NAME=VALUE", launch_.variables, "Set a variable for COMMAND");
+  options.Value("--reconnect", "TIME", reconnect_,
+                "How long to wait for a lost device. Default: 5m");
+  options.Flag("--pair", pair_, "Pair through ssh even with no terminal, and accept a changed key");
+  options.Flag("--insecure", insecure_, "Plain TCP with no keys, for a daemon that runs so");
+  options.Flag("--keys", keys_, "List this collector's key and the known devices, and exit");
+  options.Value("--forget", "HOST[:PORT]", forget_, "Forget a device's key, and exit");
   options.Footer(
       "Examples:\n"
-      "  tegraprof-collect --host orin.local --insecure --duration 10s\n"
+      "  tegraprof-collect --host orin.local --duration 10s\n"
+      "  tegraprof-collect --host jetson@orin.local --sudo -- COMMAND [ARGUMENT...]\n"
       "  tegraprof-collect -- COMMAND [ARGUMENT...]\n\n"
-      "Exit status: 0 done; 1 failed, or COMMAND did; 2 bad usage; 3 reports written, but the "
-      "host\n"
-      "was lost or a source in --sources is missing.");
+      "Exit status: 0 done; 1 failed, or COMMAND did; 2 bad usage; 3 reports written,\n"
+      "but the host was lost or a source in --sources is missing.");
 }
 
 CaptureOptions CaptureArguments::Interpret() const {
-  CaptureOptions options{.output = output_,
+  CaptureOptions options{.insecure = insecure_,
+                         .pair = pair_,
+                         .output = output_,
                          .formats = formats_ ? ParseFormats(*formats_) : DefaultFormats(),
                          .force = force_,
-                         .command = command_};
+                         .launch = launch_};
   if (output_ && output_->empty()) throw UsageError("--output names no folder");
   if (delay_) options.delay = InterpretDuration("--delay", *delay_);
   if (duration_) options.duration = InterpretDuration("--duration", *duration_);
   if (options.duration == Nanos(0)) throw UsageError("--duration must be more than 0");
   if (sources_) options.sources = InterpretSources(*sources_);
+  if (reconnect_) options.reconnect_time = InterpretDuration("--reconnect", *reconnect_);
+  if (pair_ && (insecure_ || hosts_.empty()))
+    throw UsageError("--pair is for a --host without --insecure");
   InterpretHost(options);
+  CheckLaunch();
   return options;
 }
 
@@ -74,20 +112,37 @@ void CaptureArguments::InterpretHost(CaptureOptions& options) const {
     return;
   }
   if (hosts_.size() > 1) throw UsageError("this version records one --host at a time");
-  options.host = hosts_.front();
-  options.address = ParseHostPort(options.host);
-  if (!options.address) {
-    throw UsageError("--host '" + options.host + "' is not HOST, HOST:PORT or [IPv6]:PORT");
+  const Destination destination = InterpretDestination("--host", hosts_.front());
+  options.user = destination.user;
+  options.address = destination.address;
+  options.host = destination.name;
+}
+
+void CaptureArguments::CheckLaunch() const {
+  if (launch_.command.empty() &&
+      (launch_.with_sudo || launch_.folder || !launch_.variables.empty())) {
+    throw UsageError("--sudo, --cwd and --env are for a command, which must follow --");
   }
-  if (!command_.empty()) {
+  if (launch_.folder && launch_.folder->empty()) throw UsageError("--cwd names no folder");
+  for (const std::string& variable : launch_.variables) {
+    if (variable.starts_with('=') || variable.find('=') == std::string::npos) {
+      throw UsageError("--env '" + variable + "' is not NAME=VALUE");
+    }
+  }
+  size_t bytes = launch_.folder.value_or("").size();
+  for (const auto* words : {&launch_.command, &launch_.variables}) {
+    for (const std::string& word : *words)
+      bytes += word.size() + (words == &launch_.command ? 1 : 7);
+  }
+  if (bytes > kMaxCommandBytes) {
     throw UsageError(
-        "this version cannot launch a command on --host; on the device, start it with: "
-        "tegraprofctl run -- COMMAND");
+        fmt::format("the command takes over {} bytes; put it in a script", kMaxCommandBytes));
   }
-  if (!insecure_) {
-    throw UsageError(
-        "this version's link is plain TCP with no keys; add --insecure to accept that");
-  }
+}
+
+std::optional<HostPort> CaptureArguments::DeviceToForget() const {
+  if (!forget_) return std::nullopt;
+  return InterpretDestination("--forget", *forget_).address;
 }
 
 void CheckSourceNames(const std::vector<std::string>& chosen,

@@ -11,16 +11,27 @@
 
 namespace tegraprof {
 
+struct LaunchOptions {
+  std::vector<std::string> command;  // Empty for none.
+  bool with_sudo = false;
+  std::optional<std::string> folder;
+  std::vector<std::string> variables;  // NAME=VALUE
+};
+
 struct CaptureOptions {
   std::optional<HostPort> address;  // Unset for this machine.
   std::string host;                 // What reports call it.
+  std::string user;                 // For ssh; empty for its own choice.
+  bool insecure = false;
+  bool pair = false;
+  Nanos reconnect_time = std::chrono::minutes(5);
   Nanos delay{};
   std::optional<Nanos> duration;
   std::vector<std::string> sources;  // Empty for all.
   std::optional<fs::path> output;
   std::set<Format> formats;
   bool force = false;
-  std::vector<std::string> command;
+  LaunchOptions launch;
 };
 
 // The command line as typed.
@@ -31,8 +42,13 @@ class CaptureArguments {
   // Throws UsageError.
   CaptureOptions Interpret() const;
 
+  // What may be asked for in place of a capture.
+  bool lists_keys() const { return keys_; }
+  std::optional<HostPort> DeviceToForget() const;
+
  private:
   void InterpretHost(CaptureOptions& options) const;
+  void CheckLaunch() const;
 
   std::vector<std::string> hosts_;
   std::optional<std::string> delay_;
@@ -40,9 +56,13 @@ class CaptureArguments {
   std::optional<std::string> sources_;
   std::optional<std::string> output_;
   std::optional<std::string> formats_;
+  std::optional<std::string> reconnect_;
+  std::optional<std::string> forget_;
   bool insecure_ = false;
+  bool pair_ = false;
+  bool keys_ = false;
   bool force_ = false;
-  std::vector<std::string> command_;
+  LaunchOptions launch_;
 };
 
 // Throws UsageError for a name that is neither this daemon's nor any release's. A real source that

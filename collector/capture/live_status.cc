@@ -25,14 +25,13 @@ LiveStatus::LiveStatus(bool quiet) : quiet_(quiet), draws_(!quiet && isatty(STDE
 
 void LiveStatus::Note(const wire::Frame& frame) {
   if (frame.has_started()) {
-    started_ = FromNs(frame.started().time());
+    if (!started_) started_ = RawClock::Now();
     chosen_ = {frame.started().sources().begin(), frame.started().sources().end()};
   } else if (frame.has_chunk() && !frame.chunk().provisional()) {
     events_ += frame.chunk().count();
   } else if (frame.has_gap()) {
     ++gaps_;
   } else if (frame.has_key_frame()) {
-    elapsed_ = FromNs(frame.key_frame().time()) - started_;
     if (!quiet_) NoteStates(frame.key_frame());
     Draw();
   }
@@ -40,34 +39,31 @@ void LiveStatus::Note(const wire::Frame& frame) {
 
 void LiveStatus::NoteStates(const wire::KeyFrame& key) {
   hint_.clear();
-  bool any_probed = false;
   for (const wire::SourceState& source : key.sources()) {
     if (!chosen_.contains(source.source())) continue;
     const SourceState now = StateFromWire(source);
-    if (std::exchange(states_[source.source()], now.state) != now.state) {
+    if (told_.emplace(source.source(), now.state).second) {
       Say(fmt::format("  {:<9}{:<10}{}{}", source.source(), now.state, now.reason,
-                      now.remedy.empty() ? "" : "; " + now.remedy));
+                      now.remedy.empty() ? "" : " -> " + now.remedy));
     }
-    if (source.source() != "cuda" && source.source() != "nvtx") continue;
-    any_probed |= now.state != state::kWaiting && now.state != state::kOff;
-    if (now.state == state::kWaiting && hint_.empty()) {
-      hint_ = " | no probed process:" + now.remedy.substr(now.remedy.find(':') + 1);
-    }
+    if (now.state == state::kWaiting && hint_.empty())
+      hint_ = " | " + now.reason + ": " + now.remedy;
   }
-  if (any_probed) hint_.clear();
 }
 
 void LiveStatus::Say(const std::string& line) {
   Erase();
-  Write(Printable(line) + '\n');
+  // ssh may have made the terminal raw.
+  Write(Printable(line) + (quiet_ && isatty(STDERR_FILENO) ? "\r\n" : "\n"));
 }
 
 void LiveStatus::Draw() const {
   if (!draws_) return;
-  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(elapsed_).count();
-  const std::string line =
-      fmt::format("{}:{:02} {}, {}{}", seconds / 60, seconds % 60,
-                  Counted(events_, "event", "events"), Counted(gaps_, "gap", "gaps"), hint_);
+  const auto seconds =
+      std::chrono::duration_cast<std::chrono::seconds>(RawClock::Now() - *started_).count();
+  const std::string line = fmt::format(
+      "{}:{:02} {}{}{}", seconds / 60, seconds % 60, Counted(events_, "event", "events"),
+      gaps_ > 0 ? ", " + Counted(gaps_, "gap", "gaps") : "", hint_);
   Write("\r" + Printable(line.substr(0, TerminalWidth() - 1)) + "\033[K");
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -28,10 +28,9 @@ class LiveStatus {
   const bool quiet_;
   const bool draws_;
   std::set<std::string> chosen_;
-  std::map<std::string, std::string> states_;
+  std::set<std::pair<std::string, std::string>> told_;  // Each source's states, once each.
   std::string hint_;
-  RawTime started_;
-  Nanos elapsed_{};
+  std::optional<RawTime> started_;
   uint64_t events_ = 0;
   uint64_t gaps_ = 0;
 };

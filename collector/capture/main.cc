@@ -1,19 +1,13 @@
+#include <csignal>
 #include <cstdio>
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "collector/capture/connect.h"
+#include "collector/capture/key_commands.h"
 #include "collector/capture/recording.h"
 
 namespace tegraprof {
 namespace {
-
-RecordingOutcome ConnectAndRecord(const CaptureOptions& options, OutputFolder& folder) {
-  DaemonConnection daemon = Connect(options);
-  const auto& offered = daemon.client.hello().sources();
-  CheckSourceNames(options.sources, {offered.begin(), offered.end()});
-  return Record(options, daemon.client, folder);
-}
 
 std::string ListFiles(const CaptureOptions& options, const OutputFolder& folder) {
   std::string list = "\nWritten\n  " + Printable(folder.capture_file().string()) + '\n';
@@ -25,9 +19,18 @@ std::string ListFiles(const CaptureOptions& options, const OutputFolder& folder)
 }
 
 int Collect(const CaptureOptions& options) {
-  if (!options.command.empty()) CheckRunnable(options.command.front());
+  const LaunchOptions& launch = options.launch;
+  const bool runs_as_we_would =
+      !options.address && !launch.with_sudo && !launch.folder && launch.variables.empty();
+  if (!launch.command.empty() && runs_as_we_would) CheckRunnable(launch.command.front());
+  std::signal(SIGXFSZ, [](int) {});  // A write then fails, as on a full disk.
+  std::optional<Target> target = ReachTarget(options);
+  const auto& offered = target->daemon.hello.sources();
+  CheckSourceNames(options.sources, {offered.begin(), offered.end()});
   OutputFolder folder(options);
-  const RecordingOutcome recording = ConnectAndRecord(options, folder);
+  const RecordingOutcome recording = Record(options, *target, folder);
+  target.reset();
+
   const ReportOutcome reports =
       WriteReports({folder.capture_file()}, options.formats, folder.path());
   std::fputs((reports.summary_text + ListFiles(options, folder)).c_str(), stdout);
@@ -42,5 +45,10 @@ int main(int argc, char** argv) {
   using namespace tegraprof;
   Program program("tegraprof-collect", "Records a device or a command, and writes the reports.");
   CaptureArguments arguments(program);  // NOLINT(misc-const-correctness): parsing fills it in.
-  return program.Run(argc, argv, [&] { return Collect(arguments.Interpret()); });
+  return program.Run(argc, argv, [&]() -> int {
+    const std::optional<HostPort> to_forget = arguments.DeviceToForget();
+    if (!to_forget && !arguments.lists_keys()) return Collect(arguments.Interpret());
+    to_forget ? ForgetDevice(*to_forget) : PrintKeyring();
+    return kExitDone;
+  });
 }

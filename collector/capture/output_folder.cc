@@ -42,9 +42,14 @@ OutputFolder::OutputFolder(const CaptureOptions& options)
       created_(!options.output || MakeFolder(path_)) {
   if (access(path_.c_str(), R_OK | W_OK | X_OK) != 0)
     ThrowErrno("cannot write to " + path_.string());
-  if (const auto earlier = EarlierResults(); !earlier.empty() && !force_) {
-    throw std::runtime_error(earlier.front().string() +
-                             " exists; choose another --output, or add --force");
+  for (const fs::path& file : EarlierResults()) {
+    // Another host's capture is not what --force was meant for.
+    if (file.extension() == ".tgp" && file.filename() != capture_file_.filename()) {
+      throw std::runtime_error(file.string() +
+                               " is another host's capture; choose another --output");
+    }
+    if (!force_)
+      throw std::runtime_error(file.string() + " exists; choose another --output, or add --force");
   }
 }
 
@@ -57,10 +62,7 @@ std::vector<fs::path> OutputFolder::EarlierResults() const {
   std::erase_if(results,
                 [](const fs::path& file) { return !fs::exists(fs::symlink_status(file)); });
   for (const auto& entry : fs::directory_iterator(path_)) {
-    // Another host's capture is no reason to destroy it, even with --force.
-    const bool is_in_the_way = force_ ? entry.path().filename() == capture_file_.filename()
-                                      : entry.path().extension() == ".tgp";
-    if (is_in_the_way) results.push_back(entry.path());
+    if (entry.path().extension() == ".tgp") results.push_back(entry.path());
   }
   return results;
 }

@@ -14,22 +14,17 @@ constexpr char kConfigName[] = "tegraprofd.conf";
 
 }  // namespace
 
-PrivateDaemon::PrivateDaemon() {
-  // Not TMPDIR, which may be too long for a socket's address.
-  std::string name = "/tmp/tegraprof-XXXXXX";
-  if (!mkdtemp(name.data())) ThrowErrno("cannot create a folder in /tmp");
-  runtime_dir_ = name;
+PrivateDaemon::PrivateDaemon() : runtime_dir_(MakeSocketFolder()) {
   // The command may change its user, and must still reach the probe socket.
-  chmod(name.c_str(), 0711);
+  chmod(runtime_dir_.c_str(), 0711);
 }
 
 PrivateDaemon::~PrivateDaemon() {
   if (process_ && process_->Poll()) {
     try {
-      ChildProcess restore(
-          {ProgramFolder() / "tegraprofd", "--restore", "--runtime-dir", runtime_dir_},
-          ChildProcess::Kind::kUsers);
-      while (!restore.Poll()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      ChildProcess({ProgramFolder() / "tegraprofd", "--restore", "--runtime-dir", runtime_dir_},
+                   ChildProcess::Kind::kForeground)
+          .Wait();
     } catch (const std::system_error&) {
       return;  // The folder stays, with its record of what to put back.
     }
@@ -39,14 +34,15 @@ PrivateDaemon::~PrivateDaemon() {
   fs::remove_all(runtime_dir_, ignored);
 }
 
-UniqueFd PrivateDaemon::Start() {
-  ReplaceFile(runtime_dir_ / kConfigName, "log_level = error\n");
+fs::path PrivateDaemon::Start() {
+  ReplaceFile(runtime_dir_ / kConfigName,
+              "listen = none\nadmin_groups = none\nlog_level = error\nresume_time = 24h\n");
   process_.emplace(std::vector<std::string>{ProgramFolder() / "tegraprofd", "--runtime-dir",
                                             runtime_dir_, "--config", runtime_dir_ / kConfigName},
-                   ChildProcess::Kind::kHelper);
+                   ChildProcess::Kind::kBackground);
   while (!process_->Poll()) {
-    if (UniqueFd socket = ConnectLocal(runtime_dir_ / kControlSocketName, SOCK_STREAM))
-      return socket;
+    fs::path socket = runtime_dir_ / kControlSocketName;
+    if (ConnectLocal(socket, SOCK_STREAM)) return socket;
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   throw std::runtime_error("the private tegraprofd ended as it started");

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "base/child_process.h"
 #include "base/files.h"
-#include "collector/capture/child_process.h"
 
 namespace tegraprof {
 
@@ -16,8 +16,8 @@ class PrivateDaemon {
 
   const fs::path& runtime_dir() const { return runtime_dir_; }
 
-  // Starts it, and returns a connection once it is ready.
-  UniqueFd Start();
+  // Starts it, and returns its socket once it is ready.
+  fs::path Start();
 
  private:
   fs::path runtime_dir_;

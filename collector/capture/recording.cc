@@ -1,254 +1,155 @@
 #include "collector/capture/recording.h"
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/signalfd.h>
-#include <sys/socket.h>
 
-#include <algorithm>
-#include <csignal>
 #include <utility>
 
-#include "base/errors.h"
-#include "collector/capture/child_process.h"
+#include "base/signal_queue.h"
+#include "collector/capture/capture_session.h"
+#include "collector/capture/launched_command.h"
 #include "collector/capture/live_status.h"
 
 namespace tegraprof {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
-constexpr auto kNever = Clock::time_point::max();
+// timeout(1) sends each signal twice, to its child and to its group.
+constexpr auto kSameInterrupt = 300ms;
 
-// The daemon sends a key frame every second.
-constexpr auto kSilenceLimit = 15s;
-
-// A command that ignores one of these gets the next, after a while or another Ctrl-C.
-constexpr int kEndingSignals[] = {SIGINT, SIGTERM, SIGKILL};
-constexpr auto kPatience = 10s;
-
-// While this lives, the signals that end a capture arrive through a descriptor.
-class SignalQueue {
- public:
-  SignalQueue() {
-    sigset_t signals{};
-    for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&signals, signal);
-    struct sigaction on_hangup {};
-    sigaction(SIGHUP, nullptr, &on_hangup);
-    if (on_hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under nohup.
-    sigprocmask(SIG_BLOCK, &signals, &previous_);
-    fd_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
-  }
-  SignalQueue(const SignalQueue&) = delete;
-  ~SignalQueue() {
-    while (Next()) continue;
-    sigprocmask(SIG_SETMASK, &previous_, nullptr);
-  }
-
-  int descriptor() const { return fd_.get(); }
-
-  std::optional<signalfd_siginfo> Next() const {
-    signalfd_siginfo signal{};
-    if (read(fd_.get(), &signal, sizeof signal) <= 0) return std::nullopt;
-    return signal;
-  }
-
- private:
-  sigset_t previous_{};
-  UniqueFd fd_;
-};
-
+// Starts and ends the capture and the command, each with regard to the other and to the user.
 class Recording {
  public:
-  Recording(const CaptureOptions& options, DaemonClient& daemon, OutputFolder& folder)
-      : options_(options), daemon_(daemon), folder_(folder), status_(!options.command.empty()) {}
+  Recording(const CaptureOptions& options, Target& target, OutputFolder& folder)
+      : options_(options), target_(target), folder_(folder), status_(has_command()) {}
 
   RecordingOutcome Run() {
-    if (options_.delay == 0s) Start();
-    if (!options_.command.empty()) Launch();
-    while (phase_ != Phase::kOver || (command_ && !command_->Poll())) {
-      Wait();
-      FollowSignals();
-      FollowClock();
-      if (command_ && command_->Poll()) Stop();
-    }
+    const ReadWatch signals(loop_, signals_.descriptor(), [this] { FollowSignals(); });
+    if (options_.delay > 0s) Launch();
+    delay_.After(options_.delay, [this] { Start(); });
+    loop_.Run();
+
     if (!folder_.has_capture()) {
       throw std::runtime_error(
-          !heard_interrupt_ ? "the command ended before --delay had passed; nothing was recorded"
-                            : "interrupted before --delay had passed; nothing was recorded");
+          cut_short_.value_or(fmt::format("{} before --delay had passed; nothing was recorded",
+                                          interrupted_at_ ? "interrupted" : "the command ended")));
     }
-    if (command_) RecordCommandResult();
-    if (write_failure_) {
-      throw std::runtime_error(*write_failure_ +
+    if (write_failed_) {
+      throw std::runtime_error(*cut_short_ +
                                ". What was written opens with: tegraprof-report summary " +
                                folder_.capture_file().string());
     }
-    return outcome_;
+    if (command_) {
+      wire::Frame frame;
+      *frame.mutable_command_result() = command_->Result();
+      Write(EncodeFrame(frame));
+    }
+    return {command_ && command_->Failed(), cut_short_.has_value()};
   }
 
  private:
-  enum class Phase { kDelayed, kRecording, kStopping, kOver };
+  bool has_command() const { return !options_.launch.command.empty(); }
+  bool command_runs() { return command_ && !command_->has_ended(); }
 
   void Start() {
-    wire::Frame request;
-    wire::Frame origin;
-    request.mutable_start_request()->mutable_sources()->Add(options_.sources.begin(),
-                                                            options_.sources.end());
-    const wire::Frame started = daemon_.Ask(request);
-    origin.mutable_origin()->set_format(daemon_.hello().newest_format());
-    origin.mutable_origin()->set_host(options_.host);
-    *origin.mutable_origin()->mutable_requested_sources() = request.start_request().sources();
-    folder_.AppendFrame(EncodeFrame(origin));
-    phase_ = Phase::kRecording;
-    heard_at_ = Clock::now();
-    if (options_.duration) stop_at_ = heard_at_ + *options_.duration;
-    status_.Say(fmt::format("Recording {} to {}{}", options_.host, folder_.path().string(),
-                            options_.command.empty() ? "; Ctrl-C ends it" : ""));
-    Keep(started);
-    Converse([] {});
+    const Nanos reconnect_time = target_.private_daemon ? 0s : options_.reconnect_time;
+    session_.emplace(
+        loop_, target_.daemon.route,
+        CaptureSession::Settings{options_.sources, options_.duration, reconnect_time},
+        CaptureSession::Handlers{[this](std::string_view frame) { Write(frame); },
+                                 [this](const wire::Frame& frame) { Follow(frame); },
+                                 [this](const std::string& news) { status_.Say(news); },
+                                 [this](const std::optional<std::string>& why) { Conclude(why); }});
+  }
+
+  void Write(std::string_view frame) {
+    write_failed_ = true;
+    if (!folder_.has_capture()) {
+      wire::Frame first;
+      wire::Origin& origin = *first.mutable_origin();
+      origin.set_format(kFormat);
+      origin.set_host(options_.host);
+      origin.mutable_requested_sources()->Add(options_.sources.begin(), options_.sources.end());
+      folder_.AppendFrame(EncodeFrame(first));
+    }
+    folder_.AppendFrame(frame);
+    write_failed_ = false;
+  }
+
+  void Follow(const wire::Frame& frame) {
+    if (!started_at_) {
+      started_at_ = RawClock::Now();
+      status_.Say(fmt::format("Recording {} to {}{}", options_.host, folder_.path().string(),
+                              has_command() ? "" : "; Ctrl-C ends it"));
+      if (!interrupted_at_) Launch();
+    }
+    status_.Note(frame);
   }
 
   void Launch() {
-    std::vector<std::string> words{ProgramFolder() / "tegraprofctl", "run", "--"};
-    words.insert(words.end(), options_.command.begin(), options_.command.end());
-    command_.emplace(words, ChildProcess::Kind::kUsers);
+    if (!has_command() || command_) return;
+    command_.emplace(loop_, options_.launch, target_.ssh.get(),
+                     [this](const std::string& news) { status_.Say(news); });
+  }
+
+  // The capture ends before the command is asked to, so that CUPTI has flushed by then.
+  void Conclude(const std::optional<std::string>& why_cut_short) {
+    concluded_ = true;
+    cut_short_ = why_cut_short;
+    if (cut_short_ && started_at_ && !write_failed_)
+      status_.Say("The capture ended early: " + *cut_short_);
+    if (!command_runs()) return loop_.Stop();
+    if (command_->is_ending()) return;
+    if (interrupted_at_ || !cut_short_) return command_->End();
+    // A failed capture is no reason to end the command before its time.
+    if (!options_.duration) return;
+    const RawTime now = RawClock::Now();
+    delay_.After(started_at_.value_or(now) + *options_.duration - now, [this] { command_->End(); });
   }
 
   void Stop() {
-    if (phase_ == Phase::kDelayed) phase_ = Phase::kOver;
-    if (phase_ != Phase::kRecording) return;
-    wire::Frame request;
-    request.mutable_stop_request();
-    daemon_.Send(request);
-    phase_ = Phase::kStopping;
-  }
-
-  bool Listening() const { return phase_ == Phase::kRecording || phase_ == Phase::kStopping; }
-
-  void Wait() {
-    const auto now = Clock::now();
-    const auto next = std::min({now + 1s, phase_ == Phase::kDelayed ? start_at_ : kNever,
-                                phase_ == Phase::kRecording ? stop_at_ : kNever});
-    pollfd watched[] = {{.fd = signals_.descriptor(), .events = POLLIN},
-                        {.fd = Listening() ? daemon_.descriptor() : -1, .events = POLLIN}};
-    const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::max(next, now) - now);
-    poll(watched, std::size(watched), static_cast<int>(timeout.count()));
-    if (watched[1].revents != 0) {
-      heard_at_ = Clock::now();
-      Converse([this] { daemon_.Receive(); });
-    } else if (Listening() && now - heard_at_ > kSilenceLimit) {
-      CutShort(
-          fmt::format("{} has been silent for {}", options_.host, FormatDuration(kSilenceLimit)));
-    }
-  }
-
-  template <typename Receive>
-  void Converse(const Receive& receive) {
-    try {
-      receive();
-      while (const std::optional<wire::Frame> frame = daemon_.Next()) Keep(*frame);
-    } catch (const std::runtime_error& error) {
-      CutShort(error.what());
-    }
-  }
-
-  void Keep(const wire::Frame& frame) {
-    Append(daemon_.last_frame());
-    status_.Note(frame);
-    if (!frame.has_stopped()) return;
-    phase_ = Phase::kOver;
-    if (!frame.stopped().reason().empty()) CutShort(frame.stopped().reason());
-  }
-
-  void Append(std::string_view frame) {
-    try {
-      if (!write_failure_) folder_.AppendFrame(frame);
-    } catch (const std::system_error& error) {
-      write_failure_ = error.what();
-      CutShort(error.what());
-    }
-  }
-
-  // A launched command runs on to its own end.
-  void CutShort(const std::string& reason) {
-    shutdown(daemon_.descriptor(), SHUT_RDWR);
-    phase_ = Phase::kOver;
-    if (!std::exchange(outcome_.cut_short, true)) status_.Say("The capture ended early: " + reason);
+    delay_.Cancel();
+    session_ ? session_->Stop() : Conclude(std::nullopt);
   }
 
   void FollowSignals() {
     while (const std::optional<signalfd_siginfo> signal = signals_.Next()) {
-      if (signal->ssi_signo == SIGCHLD) continue;
-      const bool is_repeated = std::exchange(heard_interrupt_, true);
-      if (command_ && !command_->Poll()) {
-        // The terminal has sent its Ctrl-C to the command too.
-        const bool has_heard = signal->ssi_code == SI_KERNEL && ending_signals_sent_ == 0;
-        EndCommand(has_heard);
-      } else if (phase_ == Phase::kStopping && is_repeated && signal->ssi_code == SI_KERNEL) {
-        CutShort("interrupted while the last events were arriving");
-      } else {
-        Stop();
-      }
+      if (signal->ssi_signo != SIGCHLD) FollowInterrupt(IsCtrlC(*signal));
     }
+    if (!command_ || command_runs()) return;
+    concluded_ ? loop_.Stop() : Stop();
   }
 
-  void FollowClock() {
-    const auto now = Clock::now();
-    if (phase_ == Phase::kDelayed && now >= start_at_) Start();
-    if (now >= stop_at_) Stop();
-    // The capture stops first, so that CUPTI has flushed when the signal comes.
-    const bool time_is_up = now >= stop_at_ && phase_ == Phase::kOver && ending_signals_sent_ == 0;
-    if (command_ && !command_->Poll() && (time_is_up || now >= insist_at_)) EndCommand(false);
-  }
-
-  void EndCommand(bool has_heard) {
-    const int signal =
-        kEndingSignals[std::min(ending_signals_sent_++, std::size(kEndingSignals) - 1)];
-    if (signal != SIGINT) {
-      status_.Say(fmt::format("The command has not ended; sending {}",
-                              signal == SIGTERM ? "SIGTERM" : "SIGKILL"));
-    }
-    if (!has_heard) command_->SignalTree(signal);
-    insist_at_ = Clock::now() + kPatience;
-  }
-
-  void RecordCommandResult() {
-    const auto [exit_status, signal] = *command_->Poll();
-    const bool interrupted = ending_signals_sent_ > 0 || heard_interrupt_;
-    wire::Frame frame;
-    wire::CommandResult& result = *frame.mutable_command_result();
-    result.set_program(options_.command.front());
-    result.set_exit_status(exit_status);
-    result.set_signal(signal);
-    result.set_interrupted(interrupted);
-    Append(EncodeFrame(frame));
-    const bool ended_as_asked =
-        interrupted && std::ranges::count(kEndingSignals, exit_status - 128) > 0;
-    outcome_.command_failed = exit_status != 0 && !ended_as_asked;
+  void FollowInterrupt(bool is_ctrl_c) {
+    const RawTime now = RawClock::Now();
+    const std::optional<RawTime> previous = std::exchange(interrupted_at_, now);
+    if (previous && now - *previous < kSameInterrupt) return;
+    if (command_runs() && is_ctrl_c) return command_->NoteCtrlC();
+    if (command_runs() && (concluded_ || previous)) return command_->End();
+    previous&& session_ ? session_->GiveUp("interrupted before the last events had arrived")
+                        : Stop();
   }
 
   const CaptureOptions& options_;
-  DaemonClient& daemon_;
+  Target& target_;
   OutputFolder& folder_;
   LiveStatus status_;
   const SignalQueue signals_;
-  std::optional<ChildProcess> command_;
-  Phase phase_ = Phase::kDelayed;
-  const Clock::time_point start_at_ = Clock::now() + options_.delay;
-  Clock::time_point stop_at_ = kNever;
-  Clock::time_point insist_at_ = kNever;
-  Clock::time_point heard_at_;
-  size_t ending_signals_sent_ = 0;
-  bool heard_interrupt_ = false;
-  std::optional<std::string> write_failure_;
-  RecordingOutcome outcome_;
+  EventLoop loop_;
+  Timer delay_{loop_};
+  std::optional<CaptureSession> session_;
+  std::optional<LaunchedCommand> command_;
+  std::optional<RawTime> started_at_;
+  std::optional<RawTime> interrupted_at_;
+  std::optional<std::string> cut_short_;
+  bool concluded_ = false;
+  bool write_failed_ = false;
 };
 
 }  // namespace
 
-RecordingOutcome Record(const CaptureOptions& options, DaemonClient& daemon, OutputFolder& folder) {
-  return Recording(options, daemon, folder).Run();
+RecordingOutcome Record(const CaptureOptions& options, Target& target, OutputFolder& folder) {
+  return Recording(options, target, folder).Run();
 }
 
 }  // namespace tegraprof

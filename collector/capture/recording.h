@@ -2,7 +2,7 @@
 
 #include "collector/capture/capture_options.h"
 #include "collector/capture/output_folder.h"
-#include "proto/daemon_client.h"
+#include "collector/capture/target.h"
 
 namespace tegraprof {
 
@@ -13,6 +13,6 @@ struct RecordingOutcome {
 
 // Records into the folder until the duration has passed, the command has ended or the user
 // interrupts. Throws if there is no capture to make reports of.
-RecordingOutcome Record(const CaptureOptions& options, DaemonClient& daemon, OutputFolder& folder);
+RecordingOutcome Record(const CaptureOptions& options, Target& target, OutputFolder& folder);
 
 }  // namespace tegraprof

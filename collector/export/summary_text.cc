@@ -138,7 +138,7 @@ std::string Notes(const std::string& title,
   return text;
 }
 
-std::string Sources(const std::vector<SourceReport>& sources) {
+std::string Sources(const std::vector<SourceReport>& sources, bool launched_command) {
   Cells working;
   Cells not_chosen;
   std::vector<std::pair<std::string, std::string>> notes;
@@ -150,7 +150,11 @@ std::string Sources(const std::vector<SourceReport>& sources) {
       not_chosen.push_back(source.name);
     } else {
       notes.emplace_back(state.state, source.name + Labelled(": ", state.reason));
-      if (!state.remedy.empty()) notes.emplace_back("", state.remedy);
+      if (launched_command && state.state == state::kWaiting) {
+        notes.emplace_back(
+            "", "the command made no such call, or dropped the variables in: tegraprofctl env");
+      } else if (!state.remedy.empty())
+        notes.emplace_back("", state.remedy);
     }
   }
   if (!not_chosen.empty()) notes.insert(notes.begin(), {state::kOff, Join(not_chosen)});
@@ -190,7 +194,7 @@ std::string Remarks(const Summary& summary) {
   }
   const CaptureInfo& capture = summary.capture;
   if (!capture.stop_reason.empty()) {
-    notes.emplace_back("warning", "the daemon ended the capture: " + capture.stop_reason);
+    notes.emplace_back("warning", "the capture ended early: " + capture.stop_reason);
   }
   if (capture.cut_short) {
     notes.emplace_back("warning",
@@ -209,8 +213,9 @@ std::string SummaryText(const Summary& summary) {
          Names("GPU kernels", summary.kernels, kManyRows) +
          Names("GPU copies and fills", summary.transfers, kFewRows) +
          Names("Ranges", summary.ranges, kManyRows) + Names("API calls", summary.calls, kFewRows) +
-         Names("Waits", summary.waits, kFewRows) + Sources(summary.sources) +
-         Losses(summary.losses) + Remarks(summary);
+         Names("Waits", summary.waits, kFewRows) +
+         Sources(summary.sources, summary.capture.command.has_value()) + Losses(summary.losses) +
+         Remarks(summary);
 }
 
 }  // namespace tegraprof

@@ -53,6 +53,12 @@ PiecewiseClock MakeCounterClock() {
 
 }  // namespace
 
+// In this order, being pre-empted between the readings gives too little, never too much.
+Nanos TimeSuspended() {
+  const Nanos with_suspensions = ReadClock(CLOCK_BOOTTIME);
+  return with_suspensions - ReadClock(CLOCK_MONOTONIC);
+}
+
 Timebase::Timebase()
     : counter_is_reliable_(CounterIsReliable()),
       counter_(MakeCounterClock()),

@@ -18,6 +18,9 @@ class CounterConverter {
   virtual double ns_per_tick() const = 0;
 };
 
+// Since boot. The raw clock stands still meanwhile.
+Nanos TimeSuspended();
+
 // The one place where other clocks become the raw clock.
 class Timebase final : public CounterConverter {
  public:

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 
 #include "base/errors.h"
@@ -49,9 +50,20 @@ struct Key {
 constexpr Key kKeys[] = {
     {"listen", kListenChoices,
      [](Config& config, std::string_view value) {
-       const auto address = ParseListenAddress(value);
-       if (address) config.listen = *address;
-       return address.has_value();
+       const auto choice = ParseListenChoice(value);
+       if (choice) config.listen = *choice;
+       return choice.has_value();
+     }},
+    {"admin_groups", "a list of group names, or none",
+     [](Config& config, std::string_view value) {
+       const auto names = Split(value, ",; \t");
+       config.admin_groups.assign(names.begin(), names.end());
+       if (Lowercase(value) == "none") config.admin_groups.clear();
+       return !names.empty();
+     }},
+    {"resume_time", "a time from 3s to 24h",
+     [](Config& config, std::string_view value) {
+       return SetWithin<Nanos>(config.resume_time, ParseDuration(value), 3s, 24h);
      }},
     {"sources", "all, or a list of pva, engines, cuda and nvtx", &SetSources},
     {"log_level", "error, warning, info or debug",
@@ -59,9 +71,9 @@ constexpr Key kKeys[] = {
        const std::string& level = config.log_level = Lowercase(value);
        return level == "error" || level == "warning" || level == "info" || level == "debug";
      }},
-    {"spool_size", "a size from 1M to 1G",
+    {"spool_size", "a size from 256K to 1G",
      [](Config& config, std::string_view value) {
-       return SetWithin<uint64_t>(config.spool_size, ParseSize(value), 1 << 20, 1 << 30);
+       return SetWithin<uint64_t>(config.spool_size, ParseSize(value), 256 << 10, 1 << 30);
      }},
     {"trace_buffer_size", "a size from 8K to 64M",
      [](Config& config, std::string_view value) {
@@ -97,14 +109,16 @@ const Key& FindKey(std::string_view typed, const std::string& place) {
 
 }  // namespace
 
-std::optional<HostPort> ParseListenAddress(std::string_view text) {
+std::optional<ListenChoice> ParseListenChoice(std::string_view text) {
+  if (Lowercase(text) == "auto") return ListenChoice();
+  if (Lowercase(text) == "none") return ListenChoice{.is_auto = false};
   auto address = ParseHostPort(text);
   if (!address) return std::nullopt;
   if (Lowercase(address->host) == "localhost") address->host = "127.0.0.1";
   in6_addr unused{};
   const bool is_numeric = inet_pton(AF_INET, address->host.c_str(), &unused) == 1 ||
                           inet_pton(AF_INET6, address->host.c_str(), &unused) == 1;
-  return is_numeric ? address : std::nullopt;
+  return is_numeric ? std::optional(ListenChoice{false, address}) : std::nullopt;
 }
 
 Config ParseConfig(std::string_view text, const std::string& file_name) {
@@ -113,6 +127,10 @@ Config ParseConfig(std::string_view text, const std::string& file_name) {
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+
+  // Lines pasted from a web page have no-break spaces.
+  const std::string spaced = boost::replace_all_copy(std::string(text), "\xC2\xA0", " ");
+  text = spaced;
 
   Config config;
   std::map<std::string_view, int> line_of_key;

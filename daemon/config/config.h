@@ -10,9 +10,22 @@
 
 namespace tegraprof {
 
+struct ListenChoice {
+  bool is_auto = true;
+  std::optional<HostPort> address;
+
+  // Null for no network at all.
+  std::optional<HostPort> Resolve(bool insecure) const {
+    return is_auto ? HostPort{insecure ? "127.0.0.1" : "::"} : address;
+  }
+  bool operator==(const ListenChoice&) const = default;
+};
+
 // config/tegraprofd.conf explains each key, and a test holds it to these defaults.
 struct Config {
-  HostPort listen{"127.0.0.1"};
+  ListenChoice listen;
+  std::vector<std::string> admin_groups{"tegraprof", "sudo"};
+  Nanos resume_time = std::chrono::minutes(5);
   std::vector<std::string> sources{"pva", "engines", "cuda", "nvtx"};
   std::string log_level = "info";
   uint64_t spool_size = 16 << 20;
@@ -28,7 +41,8 @@ Config ParseConfig(std::string_view text, const std::string& file_name);
 Config LoadConfig(const fs::path& file);
 
 inline constexpr char kListenChoices[] =
-    "an IP address with an optional port, such as 127.0.0.1:7415, 0.0.0.0 or [::]:7415";
-std::optional<HostPort> ParseListenAddress(std::string_view text);
+    "auto, none, or an IP address with an optional port, such as 127.0.0.1:7415, 0.0.0.0 or "
+    "[::]:7415";
+std::optional<ListenChoice> ParseListenChoice(std::string_view text);
 
 }  // namespace tegraprof

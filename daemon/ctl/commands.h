@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,10 +8,34 @@ namespace tegraprof {
 
 void PrintStatus();
 
+void PairKey(const std::string& key, const std::string& name, bool even_if_revoked);
+void RevokeKey(const std::string& key_or_name);
+void PrintKeys();
+
 // Prints the variables that load the probes, as NAME=value lines.
 void PrintProbeEnvironment();
 
+struct RunRequest {
+  std::vector<std::string> command;
+  std::optional<std::string> folder;
+  std::vector<std::string> variables;  // NAME=VALUE
+};
+
 // Becomes the command. Returns the shell's status for one that cannot be run.
-int RunProbed(std::vector<std::string> command);
+int RunProbed(const RunRequest& request);
+
+// NAME=VALUE for what sudo would strip, and the probes or the application's libraries need.
+std::vector<std::string> VariablesToKeepUnderSudo();
+
+// The three steps by which tegraprof-collect runs a command, here or through ssh.
+
+// Becomes Supervise, under sudo if asked. Each word is one of `run`'s arguments, as 'x' and its
+// bytes in hexadecimal, which no shell can misread.
+int Launch(const std::string& token, bool with_sudo, const std::vector<std::string>& encoded);
+
+// Runs `tegraprofctl run` with these arguments, and passes signals on to all that it starts.
+int Supervise(const std::string& token, const std::vector<std::string>& run_arguments);
+
+void SignalSupervised(const std::string& token, const std::string& signal);
 
 }  // namespace tegraprof

@@ -4,23 +4,64 @@
 
 int main(int argc, char** argv) {
   using namespace tegraprof;
-  Program program("tegraprofctl", "Asks the local tegraprofd how it is, and runs programs for it.");
-  std::vector<std::string> command;
-  program.TakeCommand(command);
+  Program program("tegraprofctl", "Looks after the local tegraprofd, and runs programs for it.");
+  RunRequest request;
+  program.TakeCommand(request.command);
   Options options = program.options();
   options.Footer("The daemon is found through TEGRAPROF_RUNTIME_DIR, by default /run/tegraprof.");
+
   const Options status =
       options.Subcommand("status", "List each source, and why any does not work");
-  const Options run =
-      options.Subcommand("run", "run -- COMMAND: run it with the CUDA and NVTX probes");
+  Options run = options.Subcommand("run", "run -- COMMAND: run it with the CUDA and NVTX probes");
+  run.Value("--cwd", "DIR", request.folder, "The folder to run it in");
+  run.Repeatable("--env", "NAME=VALUE", request.variables, "Set a variable for it");
   const Options env =
       options.Subcommand("env", "Print what a service or container needs to load them");
+
+  std::string key;
+  std::string name;
+  bool force = false;
+  Options pair = options.Subcommand("pair", "Let a collector record this device");
+  pair.Required("KEY", key, "As tegraprof-collect --keys prints it");
+  pair.Optional("NAME", name, "What to call it");
+  pair.Flag("--force", force, "Even if it has been revoked");
+  const Options keys =
+      options.Subcommand("keys", "List this device's key and its collectors' keys");
+  Options revoke = options.Subcommand("revoke", "Shut a collector or an authority out, at once");
+  revoke.Required("KEY-OR-NAME", key, "As tegraprofctl keys prints it");
+
+  std::string token;
+  std::string signal_number;
+  bool with_sudo = false;
+  Options launch = options.HiddenSubcommand("launch");
+  Options supervise = options.HiddenSubcommand("supervise");
+  Options signal = options.HiddenSubcommand("signal");
+  for (Options* step : {&launch, &supervise, &signal}) step->Required("TOKEN", token, "");
+  launch.Flag("--sudo", with_sudo, "");
+  signal.Required("SIGNAL", signal_number, "");
+
   return program.Run(argc, argv, [&]() -> int {
-    if (run.chosen() && command.empty()) throw UsageError("run needs: -- COMMAND");
-    if (run.chosen()) return RunProbed(command);
-    if (!command.empty()) throw UsageError("only run takes a command: tegraprofctl run -- COMMAND");
-    if (!status.chosen() && !env.chosen()) throw UsageError("choose status, run or env");
-    status.chosen() ? PrintStatus() : PrintProbeEnvironment();
+    if (launch.chosen()) return Launch(token, with_sudo, request.command);
+    if (supervise.chosen()) return Supervise(token, request.command);
+    if (run.chosen() && request.command.empty()) throw UsageError("run needs: -- COMMAND");
+    if (run.chosen()) return RunProbed(request);
+    if (!request.command.empty())
+      throw UsageError("only run takes a command: tegraprofctl run -- COMMAND");
+    if (status.chosen()) {
+      PrintStatus();
+    } else if (env.chosen()) {
+      PrintProbeEnvironment();
+    } else if (pair.chosen()) {
+      PairKey(key, name, force);
+    } else if (keys.chosen()) {
+      PrintKeys();
+    } else if (revoke.chosen()) {
+      RevokeKey(key);
+    } else if (signal.chosen()) {
+      SignalSupervised(token, signal_number);
+    } else {
+      throw UsageError("choose from status, run, env, pair, keys, revoke");
+    }
     return kExitDone;
   });
 }

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
-#include <cstring>
+#include <set>
 
+#include "base/child_process.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/runtime_dir.h"
@@ -11,13 +12,6 @@
 
 namespace tegraprof {
 namespace {
-
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
-
-// What sudo would strip, and the probes or the application's libraries need.
-constexpr const char* kKeptUnderSudo[] = {"LD_LIBRARY_PATH", kRuntimeDirVariable, "TEGRAPROF_CUPTI",
-                                          "TEGRAPROF_CUDA_START"};
 
 std::vector<std::pair<std::string, std::string>> ProbeEnvironment() {
   const fs::path probe = ProgramFolder().parent_path() / "lib/tegraprof/libtegraprof-probe.so";
@@ -29,28 +23,29 @@ std::vector<std::pair<std::string, std::string>> ProbeEnvironment() {
 
 void Note(const std::string& text) { fmt::print(stderr, "tegraprofctl: {}\n", text); }
 
-std::string SudoLine(const std::vector<std::string>& command) {
-  std::string variables;
-  for (const char* name : kKeptUnderSudo) {
-    if (const char* value = std::getenv(name))
-      variables += fmt::format("{}={} ", name, ShellQuote(value));
-  }
-  std::string line = "sudo " + (variables.empty() ? "" : "env " + variables) +
-                     ShellQuote((ProgramFolder() / "tegraprofctl").string()) + " run --";
+std::string SudoLine(const RunRequest& request, const std::vector<std::string>& command) {
+  std::string line = "sudo " + ShellQuote((ProgramFolder() / "tegraprofctl").string()) + " run";
+  std::set<std::string> variables(request.variables.begin(), request.variables.end());
+  for (const std::string& variable : VariablesToKeepUnderSudo()) variables.insert(variable);
+  for (const std::string& variable : variables) line += " --env " + ShellQuote(variable);
+  if (request.folder) line += " --cwd " + ShellQuote(*request.folder);
+  line += " --";
   for (const std::string& word : command) line += ' ' + ShellQuote(word);
   return line;
 }
 
-void NoteWhatWillBeMissing(const std::vector<std::string>& command) {
+void NoteWhatWillBeMissing(const RunRequest& request) {
+  const std::vector<std::string>& command = request.command;
   if (fs::path(command.front()).filename() == "sudo" && command.size() > 1) {
     const bool has_options = command[1].starts_with('-');
     Note("sudo drops the variables that load the probes. Put it first:\n  " +
-         SudoLine(has_options ? std::vector<std::string>{"COMMAND"}
-                              : std::vector(command.begin() + 1, command.end())));
+         SudoLine(request, has_options ? std::vector<std::string>{"COMMAND"}
+                                       : std::vector(command.begin() + 1, command.end())));
   } else if (geteuid() != 0 && probe::IsTegra() && !probe::UserMayProfileWithCuda13()) {
     Note(
-        "on Jetson only root can trace CUDA; NVTX and the engines need no root. For CUDA too:\n  " +
-        SudoLine(command));
+        "on Jetson only root can trace CUDA; NVTX and the engines need no root. For CUDA too, give "
+        "tegraprof-collect --sudo, or on the device:\n  " +
+        SudoLine(request, command));
   }
   if (!ConnectLocal(RuntimeDir() + '/' + kControlSocketName, SOCK_STREAM | SOCK_NONBLOCK)) {
     Note("no daemon is running in " + RuntimeDir() +
@@ -64,8 +59,24 @@ void PrintProbeEnvironment() {
   for (const auto& [name, value] : ProbeEnvironment()) fmt::print("{}={}\n", name, value);
 }
 
-int RunProbed(std::vector<std::string> command) {
-  NoteWhatWillBeMissing(command);
+std::vector<std::string> VariablesToKeepUnderSudo() {
+  std::vector<std::string> variables;
+  for (const char* name :
+       {"LD_LIBRARY_PATH", kRuntimeDirVariable, "TEGRAPROF_CUPTI", "TEGRAPROF_CUDA_START"}) {
+    if (const char* value = std::getenv(name))
+      variables.push_back(fmt::format("{}={}", name, value));
+  }
+  return variables;
+}
+
+int RunProbed(const RunRequest& request) {
+  for (const std::string& variable : request.variables) {
+    const size_t equals = variable.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw UsageError("--env '" + variable + "' is not NAME=VALUE");
+    setenv(variable.substr(0, equals).c_str(), variable.c_str() + equals + 1, 1);
+  }
+  NoteWhatWillBeMissing(request);
   for (const auto& [name, value] : ProbeEnvironment()) {
     const char* earlier = std::getenv(name.c_str());
     if (earlier && *earlier && earlier != value && name != kRuntimeDirVariable) {
@@ -73,14 +84,11 @@ int RunProbed(std::vector<std::string> command) {
     }
     setenv(name.c_str(), value.c_str(), 1);
   }
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  execvp(words.front(), words.data());
-  const int error = errno;
-  Note(fmt::format("cannot run {}: {}", Printable(command.front()), std::strerror(error)));
-  return error == ENOENT ? kNotFound : kCannotExecute;
+  if (request.folder) {
+    if (chdir(request.folder->c_str()) != 0) ThrowErrno("cannot enter " + *request.folder);
+    setenv("PWD", fs::current_path().c_str(), 1);
+  }
+  return Execute(request.command);
 }
 
 }  // namespace tegraprof

@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
-#include "base/errors.h"
 #include "base/quantities.h"
-#include "base/runtime_dir.h"
 #include "base/text.h"
 #include "daemon/ctl/commands.h"
-#include "proto/daemon_client.h"
+#include "daemon/ctl/daemon_client.h"
 
 namespace tegraprof {
 namespace {
@@ -23,17 +21,10 @@ std::string DescribeHost(const wire::Host& host) {
 }  // namespace
 
 void PrintStatus() {
-  const std::string path = RuntimeDir() + '/' + kControlSocketName;
-  UniqueFd socket = ConnectLocal(path, SOCK_STREAM);
-  if (!socket && (errno == ENOENT || errno == ECONNREFUSED)) {
-    throw std::runtime_error("no daemon is running in " + RuntimeDir() +
-                             "; start it with: sudo systemctl start tegraprofd");
-  }
-  if (!socket) ThrowErrno("cannot connect to " + path);
   wire::Frame request;
   request.mutable_status_request();
-  const wire::KeyFrame status =
-      DaemonClient(std::move(socket), "the daemon").Ask(request).key_frame();
+  const DaemonAnswer answer = AskDaemon(request);
+  const wire::KeyFrame& status = answer.frame.key_frame();
 
   fmt::print("tegraprofd {} on {}\n", Printable(status.host().daemon_version()),
              Printable(DescribeHost(status.host())));
@@ -47,6 +38,7 @@ void PrintStatus() {
                Printable(source.reason()));
     if (!source.remedy().empty()) fmt::print("{:19}-> {}\n", "", Printable(source.remedy()));
   }
+  if (!answer.hello.may_record()) fmt::print("\nFor the reasons: sudo tegraprofctl status\n");
 }
 
 }  // namespace tegraprof

@@ -1,5 +1,5 @@
 add_library(tegraprof-probe MODULE
-  cuda_tracer.cc cupti_library.cc cupti_records.cc daemon_link.cc definitions.cc nvtx_injection.cc
+  cuda_tracer.cc cupti_library.cc cupti_records.cc daemon_link.cc definitions.cc fatal_signals.cc nvtx_injection.cc
   probe.cc thread_writer.cc)
 set_target_properties(tegraprof-probe PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tegraprof

@@ -1,10 +1,13 @@
 #include "daemon/probe/cuda_tracer.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "daemon/probe/cupti_records.h"
+#include "daemon/probe/fatal_signals.h"
 #include "daemon/probe/probe.h"
 #include "daemon/probe/tegra_privileges.h"
 
@@ -68,6 +71,10 @@ void CudaTracer::Load() {
     return;
   }
   if (file) library_ = CuptiLibrary::Load(*file);
+  if (file && !library_) {
+    const char* error = dlerror();
+    loader_error_ = error ? error : file->path + " is not CUPTI";
+  }
   state_ = library_ ? CudaState::kDormant : CudaState::kNoCupti;
   if (library_ && StartsEarly(library_->version) && Attach()) EnableKernels();
 }
@@ -104,6 +111,7 @@ void CudaTracer::StartTracing() {
   }
   for (const cupti::Kind kind : kOptionalKinds) library_->enable(kind);
   state_ = CudaState::kTracing;
+  DelayFatalSignals();
   traced_since_ = RawClock::Now();
 }
 
@@ -150,6 +158,7 @@ void CudaTracer::Report(DaemonLink& link) const {
   pool::Header& header = link.pool()->header;
   header.cuda_flags = flags_;
   header.cupti_result = failure_;
+  loader_error_.copy(header.loader_error, sizeof header.loader_error - 1);
   header.cuda_used_since = ToNs(used_since_);
   header.cuda_traced_since = ToNs(traced_since_);
   header.cuda_state = state_;

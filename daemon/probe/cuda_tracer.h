@@ -36,6 +36,7 @@ class CudaTracer {
   pool::CudaState state_ = pool::CudaState::kUnused;
   uint32_t flags_ = 0;
   cupti::Result failure_ = cupti::kSuccess;
+  std::string loader_error_;
   bool subscribed_ = false;
   bool attached_ = false;
   bool kernels_on_ = false;

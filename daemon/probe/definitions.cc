@@ -24,7 +24,7 @@ void Definitions::NameCategory(uint32_t domain, uint32_t category, TextRef name)
 }
 
 void Definitions::LabelThread(uint32_t tid, TextRef label) {
-  if (log_.size() >= kThreadLabelLimit - sizeof(pool::Definition) - label.bytes.size()) return;
+  if (!HasRoom(label, kThreadLabelLimit)) return;
   if (std::exchange(thread_labels_[tid], Own(label)) == Own(label)) return;
   Append(pool::DefinitionType::kThreadLabel, 0, tid, label, kThreadLabelLimit);
 }
@@ -33,17 +33,24 @@ const Definitions::OwnedText& Definitions::Register(TextRef text) {
   return *registered_.insert(Own(text)).first;
 }
 
+bool Definitions::HasRoom(TextRef text, size_t limit) {
+  const bool fits = log_.size() + sizeof(pool::Definition) + text.bytes.size() <= limit;
+  overflowed_ |= !fits;
+  return fits;
+}
+
 void Definitions::Append(pool::DefinitionType type, uint32_t domain, uint32_t id, TextRef text,
                          size_t limit) {
   const pool::Definition definition{type, text.is_wide, static_cast<uint16_t>(text.bytes.size()),
                                     domain, id};
-  if (log_.size() + sizeof definition + text.bytes.size() > limit) return;
+  if (!HasRoom(text, limit)) return;
   log_.append(reinterpret_cast<const char*>(&definition), sizeof definition).append(text.bytes);
 }
 
 void Definitions::PublishTo(pool::Pool& pool) const {
   const size_t published = pool.header.definition_bytes.load(std::memory_order_relaxed);
   log_.copy(reinterpret_cast<char*>(pool.definitions) + published, std::string::npos, published);
+  pool.header.definitions_overflowed = overflowed_;
   pool.header.definition_bytes.store(log_.size(), std::memory_order_release);
 }
 

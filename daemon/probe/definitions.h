@@ -26,9 +26,11 @@ class Definitions {
   void PublishTo(pool::Pool& pool) const;
 
  private:
+  bool HasRoom(TextRef text, size_t limit);
   void Append(pool::DefinitionType type, uint32_t domain, uint32_t id, TextRef text, size_t limit);
 
   std::string log_;
+  bool overflowed_ = false;
   std::map<OwnedText, uint32_t> domains_;
   std::map<std::pair<uint32_t, uint32_t>, OwnedText> categories_;
   std::map<uint32_t, OwnedText> thread_labels_;

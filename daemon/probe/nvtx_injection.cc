@@ -38,12 +38,13 @@ TextRef MessageOf(const nvtx::Attributes& attributes) {
 }
 
 template <typename Char>
-pool::Record* Lay(ThreadWriter& writer, RecordType type, uint32_t id, Domain, const Char* text) {
+pool::Record* BeginRecord(ThreadWriter& writer, RecordType type, uint32_t id, Domain,
+                          const Char* text) {
   return writer.Begin(type, id, {}, TextOf(text));
 }
 
-pool::Record* Lay(ThreadWriter& writer, RecordType type, uint32_t id, Domain domain,
-                  Attributes given) {
+pool::Record* BeginRecord(ThreadWriter& writer, RecordType type, uint32_t id, Domain domain,
+                          Attributes given) {
   const nvtx::Attributes attributes = given ? *given : nvtx::Attributes{};
   const pool::NvtxDetails details{
       .domain = static_cast<uint32_t>(domain),
@@ -65,7 +66,7 @@ void CountLoss(const ThreadWriter& writer) {
 template <typename Message>
 bool WriteBegin(ThreadWriter& writer, RecordType type, uint32_t id, Domain domain,
                 Message message) {
-  pool::Record* record = Lay(writer, type, id, domain, message);
+  pool::Record* record = BeginRecord(writer, type, id, domain, message);
   if (!record) {
     CountLoss(writer);
     return false;

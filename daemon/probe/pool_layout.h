@@ -48,6 +48,7 @@ struct Header {
   char process_name[16];
   std::atomic<uint32_t> uses_nvtx;
   std::atomic<uint32_t> definition_bytes;
+  std::atomic<uint32_t> definitions_overflowed;
   std::atomic<int64_t> offline_until;  // Raw clock: when it found a daemon, if not at first try.
 
   // Written by the daemon.
@@ -65,6 +66,7 @@ struct Header {
   std::atomic<CudaState> cuda_state;
   std::atomic<uint32_t> cuda_flags;
   std::atomic<uint32_t> cupti_result;
+  char loader_error[256];                // With kNoCupti, if a file was found.
   std::atomic<int64_t> cuda_used_since;  // Raw clock, like the next two.
   std::atomic<int64_t> cuda_traced_since;
   std::atomic<int64_t> cuda_delivered_until;  // CUPTI holds no record older than this.
@@ -82,6 +84,7 @@ struct Block {
   std::atomic<BlockState> state;
   int32_t tid;
   char thread_name[16];
+  std::atomic<uint32_t> consumed;  // By a daemon, so that the next one does not read it again.
   alignas(64) std::byte records[kBlockBytes - 64];
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/runtime_dir.h"
 #include "daemon/probe/cuda_tracer.h"
+#include "daemon/probe/fatal_signals.h"
 
 namespace tegraprof::probe {
 namespace {
@@ -120,7 +121,13 @@ void Probe::Serve() {
       std::exchange(link, &OpenLink())->Abandon();
     }
     link->Connect();
-    if (CudaTracer* tracer = cuda()) tracer->Follow(*link);
+    CudaTracer* tracer = cuda();
+    if (!tracer) continue;
+    tracer->Follow(*link);
+    if (IsDying()) {
+      tracer->FlushAtExit(*link);
+      AllowDeath();
+    }
   }
 }
 

@@ -7,24 +7,31 @@
 namespace tegraprof {
 namespace {
 
+using Rights = Client::Rights;
+using wire::Refusal;
+
 constexpr size_t kMaxRequestBytes = size_t{16} << 10;
+constexpr int kMaxRequests = 8;
 constexpr size_t kOutputBytes = size_t{256} << 10;
 
 }  // namespace
 
-Conversation::Conversation(Recorder& recorder, std::string client, bool may_record)
+Conversation::Conversation(Recorder& recorder, CaptureTable& captures, KeyRequests& keys,
+                           Client client)
     : recorder_(recorder),
+      captures_(captures),
+      keys_(keys),
       client_(std::move(client)),
-      may_record_(may_record),
       parser_(kMaxRequestBytes) {}
 
+// A local socket closes only when its client has ended.
 Conversation::~Conversation() {
-  if (!capture_) return;
-  if (capture_->exhausted()) {
-    spdlog::info("capture for {} ended", client_);
-  } else {
-    spdlog::warn("{} left in the middle of its capture", client_);
-  }
+  client_.is_local ? captures_.End(lease_) : CaptureTable::Release(lease_);
+}
+
+CaptureTable::Entry* Conversation::entry() const {
+  const auto held = lease_.lock();
+  return held ? *held : nullptr;
 }
 
 void Conversation::Receive(std::string_view bytes) {
@@ -33,25 +40,40 @@ void Conversation::Receive(std::string_view bytes) {
   for (wire::Frame request; !refused_;) {
     const FrameParser::Result result = parser_.Next(request);
     if (result == FrameParser::Result::kNeedMore) return;
-    if (result == FrameParser::Result::kDamaged) {
-      Refuse("the request is not a tegraprof frame of at most 16 KiB");
-    } else if (answers_.size() > kOutputBytes) {
-      Refuse("the client asks without reading the answers");
-    } else {
-      Answer(request);
+    if (result == FrameParser::Result::kFrame) {
+      started_ ? Follow(request) : Answer(request);
+      continue;
     }
+    // The link may have done it, so the capture stays for the next one.
+    CaptureTable::Release(lease_);
+    Refuse("the request is not a tegraprof frame of at most 16 KiB",
+           started_ ? Refusal::TRY_AGAIN : Refusal::OTHER);
   }
 }
 
 void Conversation::Answer(const wire::Frame& request) {
-  if (!greeted_)
+  if (++requests_ == 1) {
     return request.has_hello() ? Greet(request.hello()) : Refuse("Hello must come first");
-  if (capture_) {
-    if (request.has_stop_request()) capture_->Stop("");
-  } else if (request.has_status_request()) {
-    answers_ += EncodeFrame(recorder_.KeyFrame());
+  }
+  if (requests_ > kMaxRequests) {
+    return Refuse(fmt::format("a connection may make {} requests", kMaxRequests));
+  }
+  if (request.has_status_request()) {
+    answers_ += EncodeFrame(Status());
+  } else if (!request.has_start_request() && !request.has_keys_request()) {
+    Refuse("the request is unknown to this daemon; upgrade it");
+  } else if (client_.rights == Rights::kStates) {
+    Refuse("that is for root and the groups in admin_groups; try sudo", Refusal::NOT_PERMITTED);
   } else if (request.has_start_request()) {
     Start(request.start_request());
+  } else if (client_.rights != Rights::kAdminister) {
+    Refuse("keys are managed on the device only", Refusal::NOT_PERMITTED);
+  } else {
+    try {
+      answers_ += EncodeFrame(keys_.Answer(request.keys_request(), client_.name));
+    } catch (const std::runtime_error& error) {
+      Refuse(error.what());
+    }
   }
 }
 
@@ -63,47 +85,67 @@ void Conversation::Greet(const wire::Hello& offer) {
   }
   wire::Frame answer = HelloFrame();
   for (const std::string& name : recorder_.SourceNames()) answer.mutable_hello()->add_sources(name);
-  answer.mutable_hello()->set_may_record(may_record_);
+  answer.mutable_hello()->set_may_record(client_.rights != Rights::kStates);
   answers_ += EncodeFrame(answer);
-  greeted_ = true;
+}
+
+wire::Frame Conversation::Status() {
+  wire::Frame status = recorder_.KeyFrame();
+  if (client_.rights != Rights::kStates) return status;
+  // Reasons name other users' processes.
+  for (wire::SourceState& source : *status.mutable_key_frame()->mutable_sources()) {
+    source.clear_reason();
+  }
+  return status;
 }
 
 void Conversation::Start(const wire::StartRequest& request) {
-  if (!may_record_) return Refuse("only root and the group tegraprof may record", true);
-  capture_ = recorder_.Begin({request.sources().begin(), request.sources().end()});
-  spdlog::info("capture for {} began", client_);
+  if (request.token().empty()) return Refuse("a StartRequest needs a token");
+  started_ = true;
+  lease_ = captures_.Resume(client_.owner, request.token());
+  if (has_capture()) return Acknowledge(request.frames_received());
+  if (request.frames_received() > 0) {
+    return Refuse("it no longer has that capture", Refusal::UNKNOWN_CAPTURE);
+  }
+  lease_ = captures_.Begin(client_.owner, client_.name, request);
+  if (has_capture()) return;
+  Refuse(fmt::format("it has {} captures already", CaptureTable::kMaxCaptures), Refusal::TRY_AGAIN);
 }
 
-void Conversation::Refuse(const std::string& reason, bool not_permitted) {
-  spdlog::debug("refused {}: {}", client_, reason);
+// What a newer collector may add during a capture is passed over.
+void Conversation::Follow(const wire::Frame& request) {
+  CaptureTable::Entry* capture = entry();
+  if (!capture) return;
+  capture->heard_at = RawClock::Now();
+  if (request.has_ack()) return Acknowledge(request.ack().frames_received());
+  if (!request.has_stop_request()) return;
+  request.stop_request().discard() ? captures_.End(lease_) : capture->delivery.capture().Stop("");
+}
+
+void Conversation::Acknowledge(uint64_t frames) {
+  Delivery& delivery = entry()->delivery;
+  if (!delivery.Acknowledge(frames)) return Refuse("the client miscounts the frames it has had");
+  if (delivery.is_complete()) captures_.End(lease_);
+}
+
+void Conversation::Refuse(const std::string& reason, Refusal::Cause cause) {
+  if (std::exchange(refused_, true)) return;
+  spdlog::debug("refused {}: {}", client_.name, reason);
   wire::Frame frame;
   frame.mutable_refusal()->set_reason(reason);
-  frame.mutable_refusal()->set_not_permitted(not_permitted);
+  frame.mutable_refusal()->set_cause(cause);
   answers_ += EncodeFrame(frame);
-  refused_ = true;
-  capture_.reset();
-}
-
-void Conversation::End(const std::string& reason) {
-  if (capture_) {
-    capture_->Stop(reason);
-  } else if (!refused_) {
-    Refuse(reason);
-  }
+  captures_.End(lease_);
 }
 
 std::string Conversation::TakeOutput() {
   std::string output = std::exchange(answers_, {});
-  while (capture_ && output.size() < kOutputBytes) {
-    const FrameBytes frame = capture_->NextFrame();
+  for (CaptureTable::Entry* capture = entry(); capture && output.size() < kOutputBytes;) {
+    const FrameBytes frame = capture->delivery.Next();
     if (!frame) break;
     output += *frame;
   }
   return output;
-}
-
-bool Conversation::is_over() const {
-  return answers_.empty() && (refused_ || (capture_ && capture_->exhausted()));
 }
 
 }  // namespace tegraprof

@@ -2,15 +2,25 @@
 
 #include <string>
 
-#include "daemon/stream/recorder.h"
+#include "daemon/server/capture_table.h"
+#include "daemon/server/key_requests.h"
 #include "proto/framing.h"
 
 namespace tegraprof {
 
+struct Client {
+  enum class Rights { kStates, kRecord, kAdminister };
+
+  std::string name;
+  std::string owner;  // Its key, or its user.
+  Rights rights = Rights::kStates;
+  bool is_local = false;
+};
+
 // The daemon's side of the protocol with one client: bytes in and bytes out, with no socket.
 class Conversation {
  public:
-  Conversation(Recorder& recorder, std::string client, bool may_record);
+  Conversation(Recorder& recorder, CaptureTable& captures, KeyRequests& keys, Client client);
   Conversation(const Conversation&) = delete;
   ~Conversation();
 
@@ -19,26 +29,33 @@ class Conversation {
   // Empty when there is nothing to send for now.
   std::string TakeOutput();
 
-  // Nothing will follow what TakeOutput has returned.
-  bool is_over() const;
+  bool has_capture() const { return !lease_.expired(); }
 
-  // Ends a capture in good order, or else the conversation.
-  void End(const std::string& reason);
+  // At most a last answer is left to take.
+  bool is_ending() const { return refused_ || (started_ && !has_capture()); }
+
+  // Ends the conversation, and its capture. Nothing more from the client is parsed.
+  void Refuse(const std::string& reason, wire::Refusal::Cause cause = wire::Refusal::OTHER);
 
  private:
   void Answer(const wire::Frame& request);
   void Greet(const wire::Hello& offer);
   void Start(const wire::StartRequest& request);
-  void Refuse(const std::string& reason, bool not_permitted = false);
+  void Follow(const wire::Frame& request);
+  void Acknowledge(uint64_t frames);
+  wire::Frame Status();
+  CaptureTable::Entry* entry() const;
 
   Recorder& recorder_;
-  const std::string client_;
-  const bool may_record_;
+  CaptureTable& captures_;
+  KeyRequests& keys_;
+  const Client client_;
   FrameParser parser_;
   std::string answers_;
-  bool greeted_ = false;
+  int requests_ = 0;
   bool refused_ = false;
-  std::unique_ptr<Recorder::Capture> capture_;
+  bool started_ = false;
+  CaptureTable::Lease lease_;
 };
 
 }  // namespace tegraprof

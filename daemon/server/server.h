@@ -4,13 +4,14 @@
 #include <optional>
 
 #include "base/quantities.h"
-#include "daemon/stream/recorder.h"
+#include "daemon/server/connections.h"
 
 namespace tegraprof {
 
 struct ServerSettings {
   fs::path runtime_dir;
   std::optional<HostPort> listen;  // Unset for no network at all.
+  Connections::Access access;
 
   // Called on the event loop whenever the descriptor is readable.
   int watched_descriptor;
@@ -18,6 +19,6 @@ struct ServerSettings {
 };
 
 // Serves clients on the control socket and the network until a signal ends the daemon.
-void Serve(const ServerSettings& settings, Recorder& recorder);
+void Serve(const ServerSettings& settings, Recorder& recorder, CaptureTable& captures);
 
 }  // namespace tegraprof

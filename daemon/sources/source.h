@@ -41,10 +41,15 @@ class Source {
   virtual void DescribeUnfinished(EventSink& sink) = 0;
 
   // A capture is ending. If it is the last one, unfinished work may be given up.
-  virtual void Hurry(bool /*is_last_capture*/) {}
+  virtual void RequestRemainder(bool /*is_last_capture*/) {}
 
   // Everything that ended before this has been passed on.
   virtual RawTime CompleteUntil() const = 0;
+
+  // For the gap of a capture that could wait no longer for CompleteUntil.
+  virtual std::string WhyLate() const {
+    return "the source had not delivered everything when the capture ended";
+  }
 };
 
 }  // namespace tegraprof

@@ -6,6 +6,7 @@
 #include <random>
 #include <utility>
 
+#include "base/quantities.h"
 #include "daemon/board/identity.h"
 #include "proto/framing.h"
 
@@ -19,6 +20,8 @@ constexpr auto kKeyFramePeriod = 1s;
 
 // How long a stopped capture waits for a source that delivers late.
 constexpr auto kSettleLimit = 3s;
+
+constexpr auto kShortestSuspension = 100ms;
 
 FrameBytes Encode(const wire::Frame& frame) {
   return std::make_shared<const std::string>(EncodeFrame(frame));
@@ -73,7 +76,10 @@ std::unique_ptr<Recorder::Capture> Recorder::Begin(const std::set<std::string>& 
   }
   auto capture = std::make_unique<Capture>(*this, std::move(chosen));
   StartAndStopSources();
-  started.set_time(ToNs(RawClock::Now()));
+  capture->started_at_ = RawClock::Now();
+  started.set_time(ToNs(capture->started_at_));
+  started.set_boot_id(identity_.boot_id());
+  started.set_daemon_instance(instance_);
   started.set_wall_time(ReadClock(CLOCK_REALTIME).count());
   capture->opening_ = Encode(opening);
   for (Slot& slot : slots_) RefreshState(slot);
@@ -97,9 +103,22 @@ void Recorder::StartAndStopSources() {
 
 void Recorder::PollSources() {
   timebase_.Sync();
+  ReportSuspension();
   for (Slot& slot : slots_) {
     if (slot.stream) Guard(slot, [&] { slot.source->Poll(); });
   }
+}
+
+// No event is lost, but a reader must know that the timeline leaves this time out.
+void Recorder::ReportSuspension() {
+  const Nanos total = TimeSuspended();
+  const Nanos lately = total - suspended_for_;
+  if (lately < kShortestSuspension) return;
+  suspended_for_ = total;
+  const RawTime now = RawClock::Now();
+  spool_.Append(GapFrame(kAnySource, {now, now, 0,
+                                      "the device was suspended for " + FormatDuration(lately) +
+                                          ", which its clock and the timeline leave out"}));
 }
 
 bool Recorder::RefreshState(Slot& slot) {
@@ -126,6 +145,9 @@ void Recorder::Tick() {
     FlushStreams();
   }
   for (Capture* capture : std::vector(captures_.begin(), captures_.end())) {
+    if (now - capture->started_at_ >= capture->duration_) {
+      capture->StopAt(capture->started_at_ + capture->duration_, "");
+    }
     if (!capture->stopped_at_) continue;
     if (IsSettled(*capture) || now - *capture->stopped_at_ > kSettleLimit) Finish(*capture);
   }
@@ -164,6 +186,8 @@ wire::Frame Recorder::DescribeStates() const {
     state.set_state(slot.state.state);
     state.set_reason(slot.state.reason);
     state.set_remedy(slot.state.remedy);
+    if (slot.stream)
+      state.set_complete_until(std::min(key.time(), ToNs(slot.source->CompleteUntil())));
   }
   return frame;
 }
@@ -180,12 +204,12 @@ void Recorder::AppendKeyFrame() {
   key_frame_at_ = RawClock::Now();
 }
 
-void Recorder::Hurry(const Capture& capture) {
+void Recorder::RequestRemainder(const Capture& capture) {
   for (Slot& slot : slots_) {
     if (!slot.stream || !capture.Wants(slot)) continue;
-    slot.source->Hurry(std::none_of(captures_.begin(), captures_.end(), [&](const Capture* other) {
-      return !other->stopped_at_ && other->Wants(slot);
-    }));
+    slot.source->RequestRemainder(std::none_of(
+        captures_.begin(), captures_.end(),
+        [&](const Capture* other) { return !other->stopped_at_ && other->Wants(slot); }));
   }
 }
 
@@ -206,8 +230,7 @@ void Recorder::Finish(Capture& capture) {
     if (slot.failure) {
       gap = {slot.failed_at, end, std::nullopt, "the source failed: " + slot.failure->reason};
     } else if (slot.stream) {
-      gap = {slot.source->CompleteUntil(), end, std::nullopt,
-             "the source had not delivered everything when the capture ended"};
+      gap = {slot.source->CompleteUntil(), end, std::nullopt, slot.source->WhyLate()};
     }
     if (gap && gap->start < end)
       capture.closing_.push_back(Encode(GapFrame(slot.source->name(), *gap)));
@@ -234,11 +257,11 @@ bool Recorder::Capture::Wants(const Slot& slot) const {
   return cursor_.sources().contains(std::string(slot.source->name()));
 }
 
-void Recorder::Capture::Stop(std::string reason) {
+void Recorder::Capture::StopAt(RawTime time, std::string reason) {
   if (stopped_at_) return;
-  stopped_at_ = RawClock::Now();
+  stopped_at_ = time;
   stop_reason_ = std::move(reason);
-  recorder_.Hurry(*this);
+  recorder_.RequestRemainder(*this);
 }
 
 FrameBytes Recorder::Capture::NextFrame() {

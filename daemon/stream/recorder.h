@@ -47,11 +47,12 @@ class Recorder {
   void Guard(Slot& slot, const Call& call);
   void StartAndStopSources();
   void PollSources();
+  void ReportSuspension();
   bool RefreshState(Slot& slot);
   void FlushStreams();
   wire::Frame DescribeStates() const;
   void AppendKeyFrame();
-  void Hurry(const Capture& capture);
+  void RequestRemainder(const Capture& capture);
   bool IsSettled(const Capture& capture) const;
   void Finish(Capture& capture);
 
@@ -62,6 +63,7 @@ class Recorder {
   Spool spool_;
   std::vector<Slot> slots_;
   std::list<Capture*> captures_;
+  Nanos suspended_for_{};
   RawTime flushed_at_;
   RawTime key_frame_at_;
 };
@@ -73,7 +75,8 @@ class Recorder::Capture {
   ~Capture();
 
   // Ends the capture here; frames follow until late sources have caught up.
-  void Stop(std::string reason);
+  void Stop(std::string reason) { StopAt(RawClock::Now(), std::move(reason)); }
+  void StopAfter(Nanos duration) { duration_ = duration; }
 
   // Null when there is nothing to send for now.
   FrameBytes NextFrame();
@@ -83,11 +86,14 @@ class Recorder::Capture {
   friend Recorder;
 
   bool Wants(const Slot& slot) const;
+  void StopAt(RawTime time, std::string reason);
 
   Recorder& recorder_;
   Spool::Cursor cursor_;
   FrameBytes opening_;
   std::deque<FrameBytes> closing_;
+  RawTime started_at_;
+  Nanos duration_ = Nanos::max();
   std::optional<RawTime> stopped_at_;
   std::string stop_reason_;
   bool exhausted_ = false;

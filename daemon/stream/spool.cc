@@ -7,7 +7,8 @@
 namespace tegraprof {
 namespace {
 
-constexpr char kFellBehind[] = "the collector fell behind by more than the daemon's spool_size";
+constexpr char kFellBehind[] =
+    "the collector, or its link, fell behind by more than the daemon's spool_size";
 
 // Roughly what an entry takes besides its bytes.
 constexpr size_t kEntryOverhead = 256;
@@ -33,7 +34,9 @@ void Spool::Append(wire::Frame frame) {
 
 void Spool::Trim() {
   while (!entries_.empty()) {
-    const auto is_behind = [this](const Cursor* cursor) { return cursor->next_ == first_; };
+    const auto is_behind = [this](const Cursor* cursor) {
+      return cursor->next_ == first_ && first_ < cursor->end_;
+    };
     const bool has_room = bytes_ <= capacity_ || entries_.size() == 1;
     if (has_room && std::any_of(cursors_.begin(), cursors_.end(), is_behind)) return;
     for (Cursor* cursor : cursors_) {
@@ -56,7 +59,7 @@ Spool::Cursor::~Cursor() {
 }
 
 bool Spool::Cursor::Wants(const Entry& entry) const {
-  return entry.source.empty() || sources_.contains(entry.source);
+  return entry.source.empty() || entry.source == kAnySource || sources_.contains(entry.source);
 }
 
 void Spool::Cursor::Miss(const Entry& entry) {
@@ -72,32 +75,18 @@ void Spool::Cursor::Miss(const Entry& entry) {
 }
 
 FrameBytes Spool::Cursor::Next() {
-  if (!remainder_) return NextInSpool();
-  if (remainder_->empty()) return nullptr;
-  FrameBytes bytes = std::move(remainder_->front());
-  remainder_->pop_front();
-  return bytes;
-}
-
-FrameBytes Spool::Cursor::NextInSpool() {
   if (!missed_.empty()) {
     const auto missed = missed_.extract(missed_.begin());
     return std::make_shared<const std::string>(
         EncodeFrame(GapFrame(missed.key().first, missed.mapped())));
   }
   FrameBytes bytes;
-  while (!bytes && next_ < spool_.end()) {
+  while (!bytes && next_ < std::min(end_, spool_.end())) {
     const Entry& entry = spool_.entries_[next_++ - spool_.first_];
     if (Wants(entry)) bytes = entry.bytes;
   }
   spool_.Trim();
   return bytes;
-}
-
-void Spool::Cursor::Close() {
-  remainder_.emplace();
-  while (FrameBytes bytes = NextInSpool()) remainder_->push_back(std::move(bytes));
-  spool_.cursors_.erase(this);
 }
 
 }  // namespace tegraprof

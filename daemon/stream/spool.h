@@ -53,8 +53,8 @@ class Spool::Cursor {
   // Null when there is nothing to read for now.
   FrameBytes Next();
 
-  // Takes what is left to read out of the spool, which can then neither add to it nor drop it.
-  void Close();
+  // It sees nothing that is appended from now on.
+  void Close() { end_ = spool_.end(); }
 
   const std::set<std::string>& sources() const { return sources_; }
 
@@ -63,14 +63,13 @@ class Spool::Cursor {
 
   bool Wants(const Entry& entry) const;
   void Miss(const Entry& entry);
-  FrameBytes NextInSpool();
 
   Spool& spool_;
   const std::set<std::string> sources_;
   uint64_t next_;
+  uint64_t end_ = UINT64_MAX;
   // By source, and apart where the count is unknown, so that the known ones stay exact.
   std::map<std::pair<std::string, bool>, Gap> missed_;
-  std::optional<std::deque<FrameBytes>> remainder_;
 };
 
 }  // namespace tegraprof

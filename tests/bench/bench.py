@@ -53,10 +53,6 @@ def cpu_seconds(pid):
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
-def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
-
-
 class Round:
     """Adds one measurement of each figure, unless something was dropped."""
 
@@ -118,7 +114,7 @@ class Round:
         if self.capture(DAEMON_RANGES):
             rate = DAEMON_RANGES / (cpu_seconds(pid) - before)
             self.note("daemon, million ranges per CPU-second", rate / 1e6)
-            self.note("daemon, peak memory (MB)", peak_megabytes(pid))
+            self.note("daemon, peak memory (MB)", self.machine.daemon.memory("VmHWM"))
 
 
 def measure(rounds):

@@ -1,10 +1,13 @@
 """Runs the real programs."""
 
+import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
+from itertools import islice
 from pathlib import Path
 
 from harness.report import Report
@@ -17,7 +20,7 @@ NVTX_WORKLOAD = STANDINS / "nvtx-workload"
 CUDA_WORKLOAD = STANDINS / "cuda-workload"
 
 # Only a failing test waits this long.
-PATIENCE = 120
+PATIENCE = 25
 
 
 def wait_until(condition, what):
@@ -47,10 +50,10 @@ class Process:
 
     def __init__(self, words, log, **options):
         self.log = log
+        options.setdefault("stdin", subprocess.PIPE)
         with open(log, "wb") as stderr:
             self.process = subprocess.Popen(
                 [str(word) for word in words],
-                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 text=True,
@@ -61,10 +64,10 @@ class Process:
     def stderr(self):
         return self.log.read_text(errors="replace")
 
-    def wait_for_log(self, pattern):
+    def wait_for_log(self, pattern, count=1):
         def found():
             ended = self.process.poll() is not None
-            match = re.search(pattern, self.stderr())
+            match = next(islice(re.finditer(pattern, self.stderr()), count - 1, None), None)
             assert match or not ended, self.stderr()
             return match
 
@@ -72,7 +75,15 @@ class Process:
 
     def finish(self, expect=0):
         self.stdout = self.process.communicate(timeout=PATIENCE)[0]
-        assert self.process.returncode == expect, self.stdout + self.stderr()
+        assert expect in (None, self.process.returncode), self.stdout + self.stderr()
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def memory(self, figure="VmRSS"):
+        """In MB."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.search(rf"{figure}:\s+(\d+)", status)[1]) / 1024
 
     def kill(self):
         if self.process.poll() is None:
@@ -109,8 +120,19 @@ class Collector(Process):
         self.finish(expect)
         return Report(self.folder, self.stdout)
 
+    def file(self):
+        (file,) = self.folder.glob("*.tgp")
+        return file
+
+    def summary_so_far(self):
+        text = run(BIN / "tegraprof-report", "summary", "--json", self.file()).stdout
+        return json.loads(text)["hosts"][0]
+
+    def wait_for_spans(self, count):
+        wait_until(lambda: self.summary_so_far()["counts"]["spans"] >= count, "the spans are saved")
+
     def interrupt(self):
-        self.process.send_signal(signal.SIGINT)
+        self.signal(signal.SIGINT)
 
     def stop(self, expect=0):
         self.interrupt()
@@ -126,31 +148,49 @@ class Machine:
         self.root = folder / "root"
         self.root.mkdir()
         (self.root / "proc").symlink_to("/proc")
-        self.env = dict(os.environ, TEGRAPROF_RUNTIME_DIR=str(runtime_dir))
+        self.authorized = folder / "authorized"
+        self.authorized.mkdir(0o755)
+        self.keyring = folder / "home/tegraprof"
+        self.env = os.environ | {
+            "TEGRAPROF_RUNTIME_DIR": str(runtime_dir),
+            "XDG_CONFIG_HOME": str(self.keyring.parent),
+        }
+        self.address = "127.0.0.1:0"
         self.processes = []
 
     def _path(self, kind):
         return self.folder / f"{kind}-{len(self.processes)}"
 
-    def _own(self, process):
+    def own(self, process):
         self.processes.append(process)
         return process
 
-    def start_daemon(self, config=""):
+    def own_key(self):
+        return run(BIN / "tegraprof-collect", "--keys", env=self.env).stdout.split()[1]
+
+    def start_daemon(self, config="", *options, authorize=True):
+        """A later one listens where the first did."""
+        if authorize:
+            self.own_key()
+            shutil.copy(self.keyring / "collector.pub", self.authorized)
         file = self._path("config")
         file.write_text(config)
-        words = [BIN / "tegraprofd", "--config", file, "--root", self.root]
-        words += ["--insecure", "--listen", "127.0.0.1:0"]
-        self.daemon = self._own(Process(words, self._path("daemon"), env=self.env))
+        words = [BIN / "tegraprofd", "--config", file, "--root", self.root, *options]
+        words += ["--state-dir", self.folder / "state", "--listen", self.address]
+        self.daemon = self.own(Process(words, self._path("daemon"), env=self.env))
         self.address = self.daemon.wait_for_log(r"listening on (\S+) ")[1]
         return self.daemon
 
-    def collect(self, *arguments, **options):
-        return self._own(Collector(self._path("capture"), *arguments, env=self.env, **options))
+    def ctl(self, *arguments, expect=0):
+        result = run(BIN / "tegraprofctl", *arguments, env=self.env, expect=expect)
+        return result.stdout + result.stderr
 
-    def record(self, *arguments):
-        """A capture over TCP that has begun."""
-        return self.collect("--host", self.address, "--insecure", *arguments).recording()
+    def collect(self, *arguments, **options):
+        return self.own(Collector(self._path("capture"), *arguments, env=self.env, **options))
+
+    def record(self, *arguments, via=None):
+        """A capture over TLS that has begun."""
+        return self.collect("--host", via or self.address, *arguments).recording()
 
     def profile(self, *command, expect=0, options=()):
         """Only the probes' sources, so that this machine's kernel is left alone."""
@@ -159,10 +199,10 @@ class Machine:
     def start(self, program, *arguments, env=None, **options):
         words = [BIN / "tegraprofctl", "run", "--", program, *arguments]
         env = self.env | (env or {})
-        return self._own(Workload(words, self._path("workload"), env=env, **options))
+        return self.own(Workload(words, self._path("workload"), env=env, **options))
 
     def status(self):
-        return parse_status(run(BIN / "tegraprofctl", "status", env=self.env).stdout)
+        return parse_status(self.ctl("status"))
 
     def wait_for_state(self, source, state):
         wait_until(lambda: self.status()[source][0] == state, f"{source} is {state}")

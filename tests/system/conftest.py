@@ -1,8 +1,14 @@
+import os
+import pty
+import shutil
 import tempfile
+from contextlib import ExitStack, closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from harness.programs import Machine
+from harness.programs import BIN, BUILD, NVTX_WORKLOAD, REPO, Machine
+from harness.proxy import Proxy
 
 
 @pytest.fixture
@@ -19,3 +25,41 @@ def served(machine):
     """The machine with its daemon running."""
     machine.start_daemon()
     return machine
+
+
+@pytest.fixture
+def proxy_to():
+    with ExitStack() as stack:
+        yield lambda address: stack.enter_context(closing(Proxy(address)))
+
+
+@pytest.fixture
+def nobody(machine):
+    """Options that run a copy of the programs, in `nobody.bin`, as a user with no rights."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can act as another user")
+    machine.runtime_dir.chmod(0o755)
+    home = machine.runtime_dir / "nobody"
+    for folder in ("bin", "lib/tegraprof"):
+        shutil.copytree(BUILD / folder, home / folder)
+    shutil.copy(NVTX_WORKLOAD, home / "bin")
+    options = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
+    return SimpleNamespace(bin=home / "bin", options=options)
+
+
+@pytest.fixture
+def ssh_log(machine):
+    """Puts the stand-in ssh on the machine's PATH, and gives the file of its calls."""
+    log = machine.folder / "ssh.log"
+    log.touch()
+    machine.env["PATH"] = f"{REPO / 'tests/standins'}:{BIN}:{machine.env['PATH']}"
+    machine.env["STANDIN_SSH_LOG"] = str(log)
+    return log
+
+
+@pytest.fixture
+def terminal():
+    ours, theirs = pty.openpty()
+    yield theirs
+    os.close(ours)
+    os.close(theirs)

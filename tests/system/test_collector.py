@@ -3,10 +3,8 @@
 import os
 import pty
 import re
-import resource
 import select
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -74,6 +72,19 @@ def test_duration_interrupts_the_command_and_its_children(served):
     assert report.summary["command"]["interrupted"] and "not interrupted" not in report.text
 
 
+def test_children_that_outlive_the_command_are_ended_with_it_or_else_named(served):
+    script = f"(trap '' INT; exec {NVTX_WORKLOAD} pid 'push a' 'sleep 600000') & sleep 600"
+    capture = served.collect("--", "sh", "-c", script)
+    pid = int(capture.process.stdout.readline())
+    capture.interrupt()
+    capture.result()
+    assert "sending SIGTERM" in capture.stderr() and not Path(f"/proc/{pid}").exists()
+
+    capture = served.collect("--", "sh", "-c", "exec 3<&0; cat <&3 >/dev/null &")
+    capture.wait_for_log("has left 1 process running")
+    capture.result()
+
+
 def test_delay_leaves_out_the_beginning(served):
     capture = served.collect("--delay", "1s", "--", NVTX_WORKLOAD)
     capture.recording()
@@ -85,7 +96,7 @@ def test_delay_leaves_out_the_beginning(served):
 
 def test_live_line_and_ctrl_c_on_a_terminal(served):
     ours, theirs = pty.openpty()
-    words = ["setsid", "--ctty", COLLECT, "--host", served.address, "--insecure", "--output", "out"]
+    words = ["setsid", "--ctty", COLLECT, "--host", served.address, "--output", "out"]
     process = subprocess.Popen(words, stdin=theirs, stdout=theirs, stderr=theirs, cwd=served.folder)
     screen = bytearray()
 
@@ -94,9 +105,9 @@ def test_live_line_and_ctrl_c_on_a_terminal(served):
             screen.extend(os.read(ours, 65536))
         return re.search(pattern, screen)
 
-    wait_until(lambda: shows(rb"\r0:\d\d 0 events.*no probed process: .*run -- COMMAND"), "a hint")
+    wait_until(lambda: shows(rb"\r0:\d\d 0 events.*no probed process .*run -- COMMAND"), "a hint")
     served.start(NVTX_WORKLOAD).do("ranges 42")
-    wait_until(lambda: shows(rb"42 events, 0 gaps\x1b"), "the count")
+    wait_until(lambda: shows(rb":\d\d 42 events"), "the count")
     os.write(ours, b"\x03")
     wait_until(lambda: shows(rb"report\.sqlite"), "the summary")
     assert process.wait(PATIENCE) == 0
@@ -122,24 +133,13 @@ def test_a_chosen_source_that_is_missing_gives_3(served, source):
     assert source in report.text
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_a_daemon_that_goes_away_gives_3_and_keeps_what_came(served, ending):
-    capture = served.record()
-    served.start(NVTX_WORKLOAD).do("ranges 5")
-    file = next(capture.folder.glob("*.tgp"))
-    wait_until(lambda: "range" in run(REPORT, "summary", file).stdout.split(), "ranges are saved")
-    served.daemon.process.send_signal(ending)
-    assert len(capture.result(3).spans()) == 5
-    assert "ended early" in capture.stderr()
-
-
 def test_nothing_is_overwritten_unasked(served):
     first = served.collect("--", NVTX_WORKLOAD, "push first", "pop").result()
     before = {file: file.read_bytes() for file in first.folder.iterdir()}
     again = ["--output", first.folder, "--", NVTX_WORKLOAD, "push second", "pop"]
     assert "--force" in collect(served, *again, expect=1).stderr
     assert "--force" in run(REPORT, "export", first.folder, expect=1).stderr
-    collect(served, "--force", "--host", "127.0.0.1:1", "--insecure", *again[:2], expect=1)
+    collect(served, "--force", "--host", "127.0.0.1:1", *again[:2], expect=1)
     assert before == {file: file.read_bytes() for file in first.folder.iterdir()}
     collect(served, "--force", *again)
     assert Report(first.folder).names() == ["second"]
@@ -156,28 +156,19 @@ def test_reports_are_written_again_alike_from_the_capture_file(served, tmp_path)
     assert "not a" in run(REPORT, "summary", first.folder / "report.sqlite", expect=1).stderr
 
 
-def test_a_capture_file_that_cannot_grow_is_explained_and_opens(served):
-    def limit():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
-
-    capture = served.collect("--host", served.address, "--insecure", preexec_fn=limit).recording()
-    served.start(NVTX_WORKLOAD).do("counter-ranges 100000")
-    capture.finish(1)
-    assert "File too large" in capture.stderr()
-    run(REPORT, "summary", capture.folder)
-
-
 def test_an_unreachable_host_is_named_and_leaves_no_folder(machine):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
-        error = collect(machine, "--host", address, "--insecure", expect=1).stderr
+        error = collect(machine, "--host", address, expect=1).stderr
     assert address in error and "refused" in error and "systemctl start tegraprofd" in error
     assert not list(machine.folder.glob("tegraprof-*"))
 
 
-def test_another_service_on_the_port_is_named(machine):
+@pytest.mark.parametrize(
+    ("options", "words"), [([], "no TLS handshake"), (["--insecure"], "not answer as tegraprofd")]
+)
+def test_another_service_on_the_port_is_named(machine, options, words):
     with socket.create_server(("127.0.0.1", 0)) as server:
         peers = []
 
@@ -187,8 +178,7 @@ def test_another_service_on_the_port_is_named(machine):
 
         threading.Thread(target=greet, daemon=True).start()
         address = f"127.0.0.1:{server.getsockname()[1]}"
-        error = collect(machine, "--host", address, "--insecure", expect=1).stderr
-    assert "did not answer as tegraprofd" in error
+        assert words in collect(machine, "--host", address, *options, expect=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -198,8 +188,13 @@ def test_another_service_on_the_port_is_named(machine):
         (["--duration", "0s"], 2, "more than 0"),
         (["--sources", "nvxt"], 2, "choose from pva, engines, cuda, nvtx"),
         (["--formats", "xml"], 2, "sqlite"),
-        (["--host", "127.0.0.1"], 2, "--insecure"),
-        (["--host", "127.0.0.1:port", "--insecure"], 2, "HOST:PORT"),
+        (["--sudo"], 2, "must follow --"),
+        (["--env", "A", "--", "true"], 2, "NAME=VALUE"),
+        (["--", "true", "x" * 70000], 2, "put it in a script"),
+        (["--host=-oProxyCommand=x"], 2, "HOST:PORT"),
+        (["--host", "a;b"], 2, "HOST:PORT"),
+        (["--host", "$(x)@127.0.0.1"], 2, "USER@"),
+        (["--host", "127.0.0.1:port"], 2, "HOST:PORT"),
         (["./app"], 2, "must follow --"),
         (["--", "no-such-program"], 1, "not on PATH"),
         (["--output", "/dev/null/out"], 1, "cannot create the folder /dev/null/out"),

@@ -3,7 +3,9 @@
 import csv
 import glob
 import os
+import signal
 from collections import Counter
+from functools import partial
 
 import pytest
 from harness.programs import CUDA_WORKLOAD, STANDINS, run, wait_until
@@ -123,7 +125,7 @@ def test_captures_come_and_go_without_the_calls_that_stall(served, release):
 @pytest.mark.parametrize(
     ("variables", "state", "words"),
     [
-        ({"TEGRAPROF_CUPTI": "/nonexistent/libcupti.so.12"}, "absent", "cuda-cupti"),
+        ({"TEGRAPROF_CUPTI": "/nonexistent/libcupti.so.12"}, "absent", "/nonexistent/libcupti"),
         ({"STANDIN_CUPTI_BUSY": "1"}, "denied", "another profiler"),
         ({"STANDIN_CUPTI_DENIED": "1"}, "denied", "sudo tegraprofctl run"),
     ],
@@ -155,6 +157,41 @@ def test_a_crash_keeps_what_was_flushed_and_reports_the_rest(served):
     assert len(report.spans(role="executing")) == 3
     (gap,) = report.gaps()
     assert gap.lost is None and "ended without exit()" in gap.reason
+
+
+@pytest.mark.parametrize("fatal", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_the_records_behind_an_unfinished_kernel_and_still_kills(served, fatal):
+    Gpu(served, "12.6")
+    capture = served.record()
+    app = served.start(CUDA_WORKLOAD, preexec_fn=lambda: signal.signal(fatal, signal.SIG_DFL))
+    app.do("long-kernel 600000", "kernels 30")
+    app.signal(fatal)
+    assert app.process.wait() == -fatal
+    report = capture.stop()
+    assert len(report.spans(role="executing")) == 30
+    assert [gap.lost for gap in report.gaps()] == [1]
+
+
+def test_a_signal_that_the_application_ignores_stays_ignored(served):
+    Gpu(served, "12.6")
+    capture = served.record()
+    ignore = partial(signal.signal, signal.SIGTERM, signal.SIG_IGN)
+    app = served.start(CUDA_WORKLOAD, preexec_fn=ignore)
+    app.do("kernels 1")
+    app.signal(signal.SIGTERM)
+    app.do("kernels 1")
+    app.finish()
+    assert len(capture.stop().spans(role="executing")) == 2
+
+
+def test_a_process_that_has_gone_does_not_trouble_a_later_capture(served):
+    Gpu(served, "12.6")
+    first = served.record()
+    served.start(CUDA_WORKLOAD, "init", env={"TEGRAPROF_CUPTI": "/nonexistent"}).finish()
+    first.wait_for_log("cuda +absent")
+    served.wait_for_state("cuda", "waiting")
+    assert served.record().stop().source("cuda").state == "waiting"
+    assert first.stop().source("cuda").state == "absent"
 
 
 def test_a_kernel_still_running_at_the_end_is_counted(served):

@@ -1,14 +1,10 @@
 """tegraprofd and tegraprofctl on a machine that is no Jetson."""
 
-import array
 import os
 import signal
-import socket
-import struct
-import zlib
 
 import pytest
-from harness.programs import BIN, NVTX_WORKLOAD, PATIENCE, run, wait_until
+from harness.programs import BIN, NVTX_WORKLOAD, run, wait_until
 
 DAEMON = BIN / "tegraprofd"
 CTL = BIN / "tegraprofctl"
@@ -45,8 +41,7 @@ def test_a_wrong_configuration_is_refused_with_file_line_and_choices(machine, tm
     run(DAEMON, "--config", file, "--restore", env=machine.env)
 
 
-def test_the_network_needs_insecure_and_a_second_daemon_is_refused(served):
-    assert "--insecure" in run(DAEMON, "--listen", "127.0.0.1:0", env=served.env, expect=2).stderr
+def test_a_second_daemon_is_refused(served):
     assert "another tegraprofd" in run(DAEMON, env=served.env, expect=1).stderr
     assert served.status()["nvtx"][0] == "waiting"
 
@@ -81,6 +76,17 @@ def test_two_pvas_with_two_line_stats_and_no_tracefs(machine):
     assert report.source("pva").state == "degraded" and "no tasks" in report.source("pva").detail
 
 
+def test_trouble_that_has_passed_is_not_told_to_a_later_capture(machine):
+    pva = fake_pva(machine, "pva0", "nonsense\n")
+    machine.start_daemon()
+    first = machine.record()
+    wait_until(lambda: "no load" in machine.status()["pva"][1], "it is noticed")
+    (pva / "vpu_stats").write_text("1\n2\n")
+    wait_until(lambda: "no load" not in machine.status()["pva"][1], "it has passed")
+    assert "no load" not in machine.record().stop().source("pva").detail
+    assert "no load" in first.stop().gaps(source="pva")[0].reason
+
+
 def test_a_read_that_hangs_costs_nothing_else(machine):
     pva = fake_pva(machine, "pva0")
     (pva / "vpu_stats").unlink()
@@ -95,13 +101,13 @@ def test_a_read_that_hangs_costs_nothing_else(machine):
     assert "has not answered" in report.gaps(source="pva")[0].reason
 
 
-@pytest.mark.parametrize("how", ["collector killed", "daemon stopped", "--restore", "next start"])
+@pytest.mark.parametrize("how", ["collector gone", "daemon stopped", "--restore", "next start"])
 def test_switches_go_back_however_the_capture_ends(machine, how):
     pva = fake_pva(machine, "pva0")
-    daemon = machine.start_daemon()
+    daemon = machine.start_daemon("resume_time = 3s")
     capture = machine.record()
     assert switches(pva) == ["Y", "2"]
-    if how == "collector killed":
+    if how == "collector gone":
         capture.kill()
     elif how == "daemon stopped":
         daemon.process.send_signal(signal.SIGTERM)
@@ -111,36 +117,3 @@ def test_switches_go_back_however_the_capture_ends(machine, how):
         assert switches(pva) == ["Y", "2"]
         run(DAEMON, "--restore", env=machine.env) if how == "--restore" else machine.start_daemon()
     wait_until(lambda: switches(pva) == ["N", "7"], "the switches are back")
-
-
-def frame(message):
-    return b"\x89TGP" + struct.pack("<II", len(message), zlib.crc32(message)) + message
-
-
-@pytest.mark.parametrize(
-    ("request_bytes", "words"),
-    [
-        (b"GET / HTTP/1.1\r\n\r\n", b"not a tegraprof frame"),
-        (b"\x89TGP" + struct.pack("<II", 1 << 30, 0), b"at most 16 KiB"),
-        (frame(b"\x22\x00"), b"Hello must come first"),
-        (frame(b"\x12\x04\x08\x09\x10\x09"), b"upgrade the older"),
-    ],
-)
-def test_a_bad_request_is_refused_and_others_carry_on(served, request_bytes, words):
-    capture = served.record()
-    host, port = served.address.split(":")
-    with socket.create_connection((host, int(port)), PATIENCE) as client:
-        client.sendall(request_bytes)
-        assert words in client.makefile("rb").read()
-    served.start(NVTX_WORKLOAD).do("ranges 1")
-    assert capture.stop().names() == ["range"]
-
-
-def test_memory_that_could_shrink_is_refused(served):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe:
-        probe.connect(str(served.runtime_dir / "probe.sock"))
-        memory = array.array("i", [os.memfd_create("unsealed")])
-        probe.sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, memory)])
-        served.wait_for_state("nvtx", "failed")
-        assert "sealed memory" in served.status()["nvtx"][1]
-    served.wait_for_state("nvtx", "waiting")

@@ -78,6 +78,13 @@ def test_thread_names(served):
     assert [thread.name for thread in report.rows("threads")] == ["kernels-name"]
 
 
+def test_more_names_than_fit_are_reported(served):
+    domains = [f"domain {number:04000}" for number in range(70)]
+    report = record(served, *domains, "push a", "pop")
+    assert report.spans()[0].track == "nvtx/domain 70"
+    assert report.source("nvtx").state == "degraded" and "256 KB" in report.source("nvtx").detail
+
+
 def test_hostile_names_stay_text(served):
     report = record(served, r"push '); DROP TABLE spans; \x1b[2J\xff", "pop")
     assert report.names() == ["'); DROP TABLE spans; \x1b[2J\ufffd"]

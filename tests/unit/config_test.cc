@@ -38,8 +38,9 @@ TEST(Config, TheShippedFileShowsEveryDefault) {
 TEST(Config, ReadsAFileAsEditorsSaveIt) {
   const Config clean = ParseConfig("sources = pva, nvtx\nspool_size = 2M\n", "");
   EXPECT_EQ(clean.spool_size, 2U << 20);
-  EXPECT_EQ(ParseConfig("\xEF\xBB\xBF Sources=\"PVA nvtx\"\r\n\r\n\tspool-size = 2 MB # x", ""),
-            clean);
+  EXPECT_EQ(
+      ParseConfig("\xEF\xBB\xBF Sources=\"PVA nvtx\"\r\n\r\n\tspool-size\xC2\xA0= 2 MB # x", ""),
+      clean);
 }
 
 TEST(Config, NamesTheLineAndTheChoices) {

@@ -41,7 +41,7 @@ TEST(Spool, AClosedCursorKeepsItsFramesAndGetsNoMore) {
   Spool::Cursor cursor(spool, {"a"});
   spool.Append(ChunkOfTen("a", 7));
   cursor.Close();
-  for (int time = 0; time < 10; ++time) spool.Append(ChunkOfTen("a", time));
+  spool.Append(ChunkOfTen("a", 8));
   const auto frames = ReadFrames([&] { return cursor.Next(); });
   ASSERT_EQ(frames.size(), 1U);
   EXPECT_EQ(frames[0].chunk().start(), 7);

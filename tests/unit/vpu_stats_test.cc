@@ -48,7 +48,7 @@ TEST_F(VpuStatsTest, FirstStaleAndZeroWindowsAreDiscarded) {
   Read(1300, "0\n0\n0\n0");
   Read(1400, "1100\n1400\n0\n0");
   EXPECT_THAT(loads, ElementsAre(Pair(1000, 17.21), Pair(1100, 0)));
-  EXPECT_FALSE(decoder.problem());
+  EXPECT_FALSE(decoder.TakeProblem());
 }
 
 TEST_F(VpuStatsTest, AnOldWindowAtFirstDoesNotMakeTheArmingReadCount) {
@@ -56,7 +56,7 @@ TEST_F(VpuStatsTest, AnOldWindowAtFirstDoesNotMakeTheArmingReadCount) {
   Read(1100, "900\n1100\n9999\n0");
   Read(1200, "1100\n1200\n5000\n0");
   EXPECT_THAT(loads, ElementsAre(Pair(1100, 50)));
-  EXPECT_FALSE(decoder.problem());
+  EXPECT_FALSE(decoder.TakeProblem());
 }
 
 TEST_F(VpuStatsTest, TheTwoLineFormIsTimedByItsReads) {
@@ -78,7 +78,7 @@ TEST_F(VpuStatsTest, ASecondReadersShareIsAGap) {
   Read(1100, "1060\n1100\n5000\n0");
   EXPECT_THAT(loads, ElementsAre(Pair(1060, 50)));
   EXPECT_THAT(gaps, ElementsAre(Pair(1000, 1060)));
-  EXPECT_EQ(decoder.problem()->state, state::kDegraded);
+  EXPECT_EQ(decoder.TakeProblem()->state, state::kDegraded);
 }
 
 }  // namespace

@@ -3,6 +3,15 @@
 #include <fmt/core.h>
 
 namespace tegraprof {
+namespace {
+
+std::string WhyNoCupti(const pool::Header& header) {
+  const std::string error(header.loader_error, sizeof header.loader_error);
+  if (error.front() == '\0') return " found no libcupti";
+  return " could not load CUPTI: " + error.substr(0, error.find('\0'));
+}
+
+}  // namespace
 
 std::optional<SourceState> DescribeCudaState(const pool::Header& header,
                                              const std::string& process) {
@@ -13,9 +22,9 @@ std::optional<SourceState> DescribeCudaState(const pool::Header& header,
     case pool::CudaState::kTracing:
       return SourceState{state::kWorking, process};
     case pool::CudaState::kNoCupti:
-      return SourceState{state::kAbsent, process + " found no libcupti that it could load",
-                         "install the CUDA toolkit's cuda-cupti package, or name the library in "
-                         "TEGRAPROF_CUPTI"};
+      return SourceState{state::kAbsent, process + WhyNoCupti(header),
+                         "install the CUDA toolkit's cuda-cupti package, or set TEGRAPROF_CUPTI to "
+                         "the path of a libcupti"};
     case pool::CudaState::kNeedsRoot:
       return SourceState{state::kDenied, process + " is not root, which CUPTI requires here",
                          "sudo tegraprofctl run -- COMMAND"};

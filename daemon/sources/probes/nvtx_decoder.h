@@ -27,6 +27,11 @@ class NvtxDecoder {
 
   void DescribeUnfinished(RawTime now, EventSink& sink);
 
+  // Roughly.
+  size_t held_bytes() const {
+    return open_bytes_ + 2 * threads_.size() * sizeof(Thread) + 32 * earlier_ends_.size();
+  }
+
  private:
   struct Range {
     uint32_t id;

@@ -24,6 +24,15 @@ std::string CopyName(const char (&shared)[16]) {
   return name;
 }
 
+template <typename Visit>
+void ForEachUsedBlock(const pool::Header& header, const Visit& visit) {
+  for (size_t word = 0; word < std::size(header.used); ++word) {
+    for (uint64_t used = header.used[word].load(); used != 0; used &= used - 1) {
+      visit(word * 64 + std::countr_zero(used));
+    }
+  }
+}
+
 }  // namespace
 
 void PoolReader::Unmap::operator()(pool::Pool* pool) const { munmap(pool, sizeof *pool); }
@@ -42,6 +51,10 @@ PoolReader::PoolReader(int memory) {
   if (address == MAP_FAILED) ThrowErrno("its memory cannot be mapped");
   pool_.reset(static_cast<pool::Pool*>(address));
   if (header().version != pool::kPoolVersion) throw std::runtime_error(kOtherVersion);
+  ForEachUsedBlock(header(), [this](size_t index) {
+    bytes_read_[index] =
+        std::min<size_t>(pool_->blocks[index].consumed, sizeof(pool::Block::records));
+  });
 }
 
 std::string PoolReader::process_name() const { return CopyName(header().process_name); }
@@ -58,13 +71,10 @@ void PoolReader::Read(const std::function<void(RecordBatch&)>& visit) {
   // A later block may be seen here while the same thread's earlier one was passed over.
   const uint64_t last_ticket = header().next_ticket.load(std::memory_order_acquire);
   std::vector<std::pair<uint64_t, size_t>> blocks;
-  for (size_t word = 0; word < std::size(header().used); ++word) {
-    for (uint64_t used = header().used[word].load(); used != 0; used &= used - 1) {
-      const size_t index = word * 64 + std::countr_zero(used);
-      const uint64_t ticket = pool_->blocks[index].ticket.load(std::memory_order_acquire);
-      if (ticket != 0 && ticket <= last_ticket) blocks.emplace_back(ticket, index);
-    }
-  }
+  ForEachUsedBlock(header(), [&](size_t index) {
+    const uint64_t ticket = pool_->blocks[index].ticket.load(std::memory_order_acquire);
+    if (ticket != 0 && ticket <= last_ticket) blocks.emplace_back(ticket, index);
+  });
   std::sort(blocks.begin(), blocks.end());
   for (const auto& [ticket, index] : blocks) ReadBlock(index, visit);
 }
@@ -83,6 +93,7 @@ void PoolReader::ReadBlock(size_t index, const std::function<void(RecordBatch&)>
   const std::string thread_name = CopyName(block.thread_name);
   RecordBatch batch(Tid{block.tid}, thread_name, state == pool::BlockState::kThreadEnded,
                     {copy.data(), end - start});
+  block.consumed.store(is_finished ? 0 : end, std::memory_order_relaxed);
   if (is_finished) {
     bytes_read_[index] = 0;
     block.ticket.store(0, std::memory_order_relaxed);

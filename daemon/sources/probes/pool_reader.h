@@ -44,6 +44,7 @@ class RecordBatch {
     return true;
   }
 
+  size_t unread_bytes() const { return records_.size(); }
   bool exhausted() const { return records_.empty(); }
 
   const Tid tid;

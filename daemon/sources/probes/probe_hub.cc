@@ -6,39 +6,28 @@
 
 #include "base/errors.h"
 #include "base/local_socket.h"
-#include "base/text.h"
+#include "base/quantities.h"
+#include "daemon/sources/probes/state_tally.h"
 
 namespace tegraprof {
 namespace {
 
 constexpr Api kApis[] = {Api::kNvtx, Api::kCuda};
 constexpr size_t kMaxPeers = 900;  // Under the usual limit of 1024 descriptors.
+constexpr size_t kPeersKeptForRoot = 132;
+constexpr size_t kMaxPeersOfOneUser = 256;
+constexpr size_t kHeldBytesOfOneUser = size_t{32} << 20;
+constexpr size_t kWorkPerPoll = sizeof(pool::Pool);
+constexpr double kMessagesPerSecond = 5000;
+constexpr int kMaxAcceptsAtOnce = 4096;
 
-// An application that closes all its descriptors goes on writing until its probe notices.
+// An application that closes all its descriptors goes on writing until its probe notices. This
+// also keeps a short process's state until a key frame has told it.
 constexpr auto kLinger = std::chrono::seconds(1);
 
 void Poke(const UniqueFd& socket) { send(socket.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
 
 }  // namespace
-
-void StateTally::Add(const std::optional<SourceState>& state) {
-  if (!state) return;
-  if (state->delivers() && working_++ == 0) first_working_ = *state;
-  if (!state->delivers() && troubled_++ == 0) first_trouble_ = *state;
-}
-
-std::optional<SourceState> StateTally::Total() const {
-  if (working_ + troubled_ == 0) return std::nullopt;
-  SourceState total = troubled_ > 0 ? first_trouble_ : first_working_;
-  if (troubled_ > 0 && working_ > 0) total.state = state::kDegraded;
-  if (troubled_ > 1) {
-    total.reason +=
-        "; " + Counted(troubled_ - 1, "other process is", "other processes are") + " not recorded";
-  } else if (troubled_ == 0 && working_ > 1) {
-    total.reason += " and " + Counted(working_ - 1, "other process", "other processes");
-  }
-  return total;
-}
 
 ProbeHub::ProbeHub(BoardRoot root, Timebase& clock, const fs::path& runtime_dir)
     : root_(std::move(root)),
@@ -67,38 +56,94 @@ void ProbeHub::Serve() {
   for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
     event.data.ptr ? Receive(*static_cast<Peer*>(event.data.ptr)) : Accept();
   }
-  if (!run(Api::kNvtx) && !run(Api::kCuda)) ForgetDeparted(RawTime::max());
+  if (!is_recording()) ForgetDeparted(RawTime::max());
 }
 
 void ProbeHub::Accept() {
-  while (
-      UniqueFd socket{accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
-    if (peers_.size() >= kMaxPeers) ForgetDeparted(RawTime::max());
-    if (peers_.size() >= kMaxPeers) {
-      const RawTime now = RawClock::Now();
-      for (const Api api : kApis) {
-        if (!run(api)) continue;
-        run(api)->recording.sink.AddGap(
-            {now, now, std::nullopt, fmt::format("over {} processes are probed", kMaxPeers)});
-      }
+  // No more than can have been waiting, so that a flood cannot hold the daemon here.
+  for (int accepted = 0; accepted < kMaxAcceptsAtOnce; ++accepted) {
+    UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!socket) return;
+    const ucred credentials = PeerCredentials(socket.get());
+    User& user = UserOf(credentials.uid);
+    std::optional<std::string> refusal;
+    if (user.is_limited && !user.messages.Allows(RawClock::Now())) {
+      refusal = fmt::format("the probes of uid {} connect too often", user.uid);
+    } else if (WhyNoRoom(user)) {
+      ForgetDeparted(RawTime::max());
+      refusal = WhyNoRoom(user);
+    }
+    if (refusal) {
+      AddGap(*refusal);
       continue;
     }
-    const Pid pid{PeerCredentials(socket.get()).pid};
-    Peer& peer = peers_.emplace_back(Peer{std::move(socket), pid});
+    ++user.peers;
+    Peer& peer = peers_.emplace_back(Peer{std::move(socket), Pid{credentials.pid}, user});
     Watch(peer.socket.get(), &peer);
     Receive(peer);
   }
 }
 
+ProbeHub::User& ProbeHub::UserOf(uid_t uid) {
+  std::erase_if(users_, [now = RawClock::Now()](const auto& each) {
+    return each.second.peers == 0 && each.second.work == 0 && each.second.messages.IsRested(now);
+  });
+  const bool is_limited = uid != 0 && uid != geteuid();
+  return users_.try_emplace(uid, User{uid, is_limited, {kMessagesPerSecond, kMessagesPerSecond}})
+      .first->second;
+}
+
+std::optional<std::string> ProbeHub::WhyNoRoom(const User& user) const {
+  if (user.is_limited && user.peers >= kMaxPeersOfOneUser) {
+    return fmt::format("uid {} has over {} probed processes", user.uid, kMaxPeersOfOneUser);
+  }
+  const size_t most = user.is_limited ? kMaxPeers - kPeersKeptForRoot : kMaxPeers;
+  if (peers_.size() >= most) return fmt::format("over {} processes are probed", most);
+  return std::nullopt;
+}
+
+void ProbeHub::AddGap(const std::string& reason) {
+  const RawTime now = RawClock::Now();
+  for (const Api api : kApis) {
+    if (run(api)) run(api)->sink.AddGap({now, now, std::nullopt, reason});
+  }
+}
+
 void ProbeHub::Receive(Peer& peer) {
   const LocalMessage message = ReceiveLocal(peer.socket.get());
-  if (message.is_end) {
+  const bool is_flood =
+      message.arrived && peer.user.is_limited && !peer.user.messages.Allows(RawClock::Now());
+  if (is_flood) AddGap(fmt::format("the probes of uid {} send too many messages", peer.user.uid));
+  if (message.is_end || is_flood) {
     peer.socket = UniqueFd();
-    if (peer.process) peer.process->NoteDeparture();
-  } else if (peer.process) {
-    peer.process->Drain();
-  } else if (message.arrived && !peer.refusal) {
-    Greet(peer, message.descriptor);
+  } else if (!peer.process) {
+    if (message.arrived && !peer.refusal) Greet(peer, message.descriptor);
+    return;
+  }
+  if (is_recording()) Drain(peer);
+}
+
+// What a user writes beyond its share stays in its pools, which then overflow into its own gaps.
+bool ProbeHub::Drain(Peer& peer) {
+  if (!peer.process || (peer.user.is_limited && peer.user.work >= kWorkPerPoll)) return false;
+  peer.user.work += peer.process->Drain();
+  if (!peer.socket && !peer.process->departed_at()) peer.process->NoteDeparture();
+  return true;
+}
+
+void ProbeHub::LimitMemory() {
+  std::map<uid_t, size_t> held;
+  for (Peer& peer : peers_) {
+    if (!peer.process || !peer.user.is_limited) continue;
+    if ((held[peer.user.uid] += peer.process->held_bytes()) <= kHeldBytesOfOneUser) continue;
+    held[peer.user.uid] -= peer.process->held_bytes();
+    peer.process->SetControl(0);
+    peer.process.reset();
+    peer.refusal = {state::kFailed,
+                    fmt::format("the processes of uid {} have over {} of open ranges and names",
+                                peer.user.uid, FormatSize(kHeldBytesOfOneUser)),
+                    "end the ranges that they begin, and restart them"};
+    AddGap(peer.refusal->reason);
   }
 }
 
@@ -115,7 +160,7 @@ void ProbeHub::Greet(Peer& peer, const UniqueFd& memory) {
     return;
   }
   for (const Api api : kApis) {
-    if (run(api)) peer.process->Record(api, &run(api)->recording);
+    if (run(api)) peer.process->Record(api, &*run(api));
   }
   peer.process->SetControl(Control());
   Poke(peer.socket);
@@ -123,13 +168,13 @@ void ProbeHub::Greet(Peer& peer, const UniqueFd& memory) {
 
 void ProbeHub::ForgetDeparted(RawTime before) {
   peers_.remove_if([&](const Peer& peer) {
-    if (peer.socket || (peer.process && peer.process->departed_at() >= before)) return false;
-    for (const Api api : kApis) {
-      if (run(api)) run(api)->forgotten.Add(StateOf(peer, api));
+    if (peer.socket) return false;
+    if (peer.process && is_recording()) {
+      const std::optional<RawTime> departed_at = peer.process->departed_at();
+      if (!departed_at || *departed_at >= before) return false;
+      if (run(Api::kNvtx)) peer.process->DescribeOpenRanges(run(Api::kNvtx)->sink);
     }
-    if (peer.process && run(Api::kNvtx)) {
-      peer.process->DescribeOpenRanges(run(Api::kNvtx)->recording.sink);
-    }
+    --peer.user.peers;
     return true;
   });
 }
@@ -154,7 +199,7 @@ void ProbeHub::Announce(Api api) {
   }
   for (const Peer& peer : peers_) {
     if (!peer.process) continue;
-    peer.process->Record(api, run(api) ? &run(api)->recording : nullptr);
+    peer.process->Record(api, run(api) ? &*run(api) : nullptr);
     peer.process->SetControl(control);
     Poke(peer.socket);
   }
@@ -162,22 +207,28 @@ void ProbeHub::Announce(Api api) {
 
 void ProbeHub::Start(Api api, EventSink& sink) {
   Poll();  // Clears out what an earlier capture left.
-  run(api).emplace(Run{{sink, RawClock::Now()}});
+  run(api).emplace(Recording{sink, RawClock::Now()});
   Announce(api);
 }
 
 void ProbeHub::Stop(Api api) {
   run(api).reset();
   Announce(api);
-  if (!run(Api::kNvtx) && !run(Api::kCuda)) ForgetDeparted(RawTime::max());
+  if (!is_recording()) ForgetDeparted(RawTime::max());
 }
 
 void ProbeHub::Poll() {
   const RawTime now = RawClock::Now();
   Accept();  // A process that has already ended must not be missed by a capture that now does.
-  for (const Peer& peer : peers_) {
-    if (peer.process) peer.process->Drain();
+  for (auto& [uid, user] : users_) user.work = 0;
+  // Those that must wait come first next time.
+  std::list<Peer> drained;
+  for (auto next = peers_.begin(); next != peers_.end();) {
+    const auto peer = next++;
+    if (Drain(*peer)) drained.splice(drained.end(), peers_, peer);
   }
+  peers_.splice(peers_.end(), drained);
+  LimitMemory();
   ForgetDeparted(now - kLinger);
   polled_at_ = now;
 }
@@ -194,7 +245,7 @@ std::optional<SourceState> ProbeHub::StateOf(const Peer& peer, Api api) {
 }
 
 std::optional<SourceState> ProbeHub::State(Api api) const {
-  StateTally tally = run(api) ? run(api)->forgotten : StateTally();
+  StateTally tally;
   for (const Peer& peer : peers_) tally.Add(StateOf(peer, api));
   return tally.Total();
 }
@@ -208,8 +259,7 @@ void ProbeHub::DescribeOpenRanges(EventSink& sink) {
 RawTime ProbeHub::CompleteUntil(Api api) const {
   RawTime until = polled_at_;
   for (const Peer& peer : peers_) {
-    if (peer.process && api == Api::kCuda)
-      until = std::min(until, peer.process->cuda_complete_until());
+    if (peer.process) until = std::min(until, peer.process->CompleteUntil(api));
   }
   return until;
 }

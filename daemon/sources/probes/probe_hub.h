@@ -4,24 +4,10 @@
 #include <list>
 #include <map>
 
+#include "base/rate_limit.h"
 #include "daemon/sources/probes/probed_process.h"
 
 namespace tegraprof {
-
-// The states of many processes, as one source's.
-class StateTally {
- public:
-  void Add(const std::optional<SourceState>& state);
-
-  // Null if no process uses the source.
-  std::optional<SourceState> Total() const;
-
- private:
-  size_t working_ = 0;
-  size_t troubled_ = 0;
-  SourceState first_working_;
-  SourceState first_trouble_;
-};
 
 // Meets probed processes at the probe socket, tells them when to record, and reads their pools.
 class ProbeHub {
@@ -44,24 +30,36 @@ class ProbeHub {
   RawTime CompleteUntil(Api api) const;
 
  private:
+  // What keeps one user's processes from costing the others anything. docs/security.md has the
+  // limits.
+  struct User {
+    uid_t uid;
+    bool is_limited;
+    RateLimit messages;
+    size_t peers = 0;
+    size_t work = 0;  // Since the last Poll.
+  };
+
   struct Peer {
     UniqueFd socket;
     Pid pid;
+    User& user;
     std::unique_ptr<ProbedProcess> process;
     std::optional<SourceState> refusal;
   };
 
-  struct Run {
-    Recording recording;
-    StateTally forgotten;  // Processes that have come and gone.
-  };
-
-  std::optional<Run>& run(Api api) { return runs_[static_cast<size_t>(api)]; }
-  const std::optional<Run>& run(Api api) const { return runs_[static_cast<size_t>(api)]; }
+  std::optional<Recording>& run(Api api) { return runs_[static_cast<size_t>(api)]; }
+  const std::optional<Recording>& run(Api api) const { return runs_[static_cast<size_t>(api)]; }
   static std::optional<SourceState> StateOf(const Peer& peer, Api api);
 
   void Watch(int fd, Peer* peer);
   void Accept();
+  User& UserOf(uid_t uid);
+  std::optional<std::string> WhyNoRoom(const User& user) const;
+  void AddGap(const std::string& reason);
+  bool Drain(Peer& peer);
+  void LimitMemory();
+  bool is_recording() const { return run(Api::kNvtx) || run(Api::kCuda); }
   void Receive(Peer& peer);
   void Greet(Peer& peer, const UniqueFd& memory);
   void ForgetDeparted(RawTime before);
@@ -73,8 +71,9 @@ class ProbeHub {
   const fs::path runtime_dir_;
   UniqueFd listener_;
   UniqueFd epoll_;
+  std::map<uid_t, User> users_;
   std::list<Peer> peers_;
-  std::array<std::optional<Run>, 2> runs_;
+  std::array<std::optional<Recording>, 2> runs_;
   RawTime polled_at_;
 };
 

@@ -16,8 +16,9 @@ class ProbeSource final : public Source {
   void Stop() override { hub_.Stop(api_); }
   void Poll() override { hub_.Poll(); }
   void DescribeUnfinished(EventSink& sink) override;
-  void Hurry(bool is_last_capture) override;
+  void RequestRemainder(bool is_last_capture) override;
   RawTime CompleteUntil() const override { return hub_.CompleteUntil(api_); }
+  std::string WhyLate() const override;
 
  private:
   ProbeHub& hub_;

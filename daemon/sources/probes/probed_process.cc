@@ -7,6 +7,9 @@
 namespace tegraprof {
 namespace {
 
+// A batch can cost a look into /proc.
+constexpr size_t kBatchWork = 1024;
+
 // A time that the application wrote, and that may be anything.
 RawTime TimeIn(const std::atomic<int64_t>& shared) {
   return std::clamp(FromNs(shared.load()), RawTime(), RawClock::Now());
@@ -49,21 +52,27 @@ bool ProbedProcess::IsTracingCuda() const {
          !(header.cuda_flags & pool::kFlushedAtExit);
 }
 
-void ProbedProcess::Drain() {
+size_t ProbedProcess::Drain() {
   const RawTime now = RawClock::Now();
   // Read first, so that all it vouches for is in the pool.
   const RawTime cuda_delivered =
       IsTracingCuda() && !departed_at_ ? TimeIn(reader_.header().cuda_delivered_until) : now;
-  reader_.Read([&](RecordBatch& batch) { Decode(batch, now); });
+  size_t work = 0;
+  reader_.Read([&](RecordBatch& batch) {
+    const std::string definitions = reader_.TakeDefinitions();
+    work += kBatchWork + definitions.size() + batch.unread_bytes();
+    names_.AddDefinitions(definitions);
+    Decode(batch, now);
+  });
   ReportNvtxLosses(now);
   ReportCudaLosses(now);
   damaged_blocks_ = 0;
   drained_at_ = now;
   cuda_complete_until_ = cuda_delivered;
+  return work;
 }
 
 void ProbedProcess::Decode(RecordBatch& batch, RawTime now) {
-  names_.AddDefinitions(reader_.TakeDefinitions());
   names_.NoteThreadName(batch.tid, batch.thread_name);
   const bool on_wall_clock = reader_.header().cuda_flags & pool::kCuptiUsesWallClock;
   if (nvtx_) nvtx_->decoder.BeginBatch(batch.tid);
@@ -85,7 +94,8 @@ void ProbedProcess::ReportNvtxLosses(RawTime now) {
   if (lost + unusable + damaged_blocks_ == 0) return;
   const std::string process = names_.Describe();
   nvtx_->AddGap({drained_at_, RawClock::Now(), lost,
-                 process + " wrote faster than the daemon read, or nested over 4096 ranges"});
+                 process + " wrote faster than the daemon read, or has over 1920 threads that "
+                           "write or ranges nested over 4096 deep"});
   nvtx_->AddGap({drained_at_, now, unusable,
                  process + " had too many ranges open, or wrote impossible times"});
   if (damaged_blocks_ > 0) {
@@ -116,7 +126,6 @@ void ProbedProcess::ReportCudaLosses(RawTime now) {
 }
 
 void ProbedProcess::NoteDeparture() {
-  Drain();
   departed_at_ = drained_at_;
   if (!cuda_ || !IsTracingCuda()) return;
   const pool::Header& header = reader_.header();
@@ -129,6 +138,13 @@ void ProbedProcess::NoteDeparture() {
 std::optional<SourceState> ProbedProcess::State(Api api) const {
   if (api == Api::kCuda) return DescribeCudaState(reader_.header(), names_.Describe());
   if (!reader_.header().uses_nvtx) return std::nullopt;
+  if (reader_.header().definitions_overflowed) {
+    return SourceState{state::kDegraded,
+                       names_.Describe() +
+                           " gave over 256 KB of names to threads, domains and categories; later "
+                           "ones are shown by number",
+                       "name each once, and reuse domains"};
+  }
   return SourceState{state::kWorking, names_.Describe()};
 }
 

@@ -27,9 +27,13 @@ class ProbedProcess {
   void SetControl(uint32_t control) { reader_.header().control = control; }
   void RequestForcedFlush() { ++reader_.header().forced_flush_requests; }
 
-  void Drain();
+  // Returns the work that it took, in bytes of records.
+  size_t Drain();
+  size_t held_bytes() const {
+    return names_.held_bytes() + (nvtx_ ? nvtx_->decoder.held_bytes() : 0);
+  }
 
-  // The process has closed its socket, by ending or otherwise.
+  // The process has closed its socket, by ending or otherwise, and has just been drained.
   void NoteDeparture();
   std::optional<RawTime> departed_at() const { return departed_at_; }
 
@@ -38,8 +42,10 @@ class ProbedProcess {
 
   void DescribeOpenRanges(EventSink& sink);
 
-  // All CUDA work that ended before this has been drained.
-  RawTime cuda_complete_until() const { return cuda_complete_until_; }
+  // All that ended before this has been drained.
+  RawTime CompleteUntil(Api api) const {
+    return api == Api::kCuda ? cuda_complete_until_ : drained_at_;
+  }
 
  private:
   template <typename Decoder>

@@ -20,6 +20,7 @@ std::string DecodeWideText(std::string_view bytes) {
 }
 
 void ProcessNames::AddDefinitions(std::string_view definitions) {
+  definition_bytes_ += definitions.size();
   ProbeRecord log{.rest = definitions};
   for (pool::Definition definition{}; log.Take(definition);) {
     const std::string_view bytes = log.rest.substr(0, definition.text_bytes);

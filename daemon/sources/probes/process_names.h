@@ -30,11 +30,15 @@ class ProcessNames {
   // "name (pid 12)", for messages.
   std::string Describe() const;
 
+  // Roughly.
+  size_t held_bytes() const { return 2 * threads_.size() * sizeof(Task) + 8 * definition_bytes_; }
+
  private:
   Task& FindThread(Tid tid);
 
   const BoardRoot root_;
   const Task process_;
+  size_t definition_bytes_ = 0;
   std::unordered_map<Tid, Task> threads_;
   std::unordered_map<Tid, std::string> labels_;
   std::unordered_map<uint32_t, std::string> domains_;

@@ -11,6 +11,9 @@ namespace {
 
 constexpr auto kSwitchCheckPeriod = std::chrono::milliseconds(500);
 
+// Longer than between two reads of an idle PVA.
+constexpr auto kTroubleLasts = std::chrono::seconds(2);
+
 }  // namespace
 
 std::unique_ptr<PvaSource::Run> PvaSource::Plan(EventSink& sink) const {
@@ -47,7 +50,8 @@ std::unique_ptr<PvaSource::Run> PvaSource::Plan(EventSink& sink) const {
 
 SourceState PvaSource::State() {
   NoEvents none;
-  return run_ ? run_->state : Plan(none)->state;
+  if (!run_) return Plan(none)->state;
+  return RawClock::Now() < run_->trouble_until ? run_->trouble : run_->state;
 }
 
 void PvaSource::Start(EventSink& sink) {
@@ -59,9 +63,9 @@ void PvaSource::Start(EventSink& sink) {
   for (const PvaDevice& device : run_->devices) {
     auto switches =
         std::make_unique<PvaSwitches>(device, settings_.profiling_level, trace_settings_.journal);
-    run_->pvas.push_back({{device.name, trace_settings_.clock, sink},
-                          std::make_unique<LoadPoller>(device, settings_.load_period),
-                          std::move(switches)});
+    Pva& pva = run_->pvas.emplace_back(Pva{{device.name, trace_settings_.clock, sink}});
+    pva.switches = std::move(switches);
+    pva.poller = std::make_unique<LoadPoller>(device, settings_.load_period);
   }
 }
 
@@ -69,19 +73,24 @@ void PvaSource::Poll() {
   if (run_->trace) run_->trace->Poll();
   for (Pva& pva : run_->pvas) {
     for (const LoadReading& reading : pva.poller->TakeReadings()) pva.loads.Add(reading);
-    if (const auto& problem = pva.loads.problem()) run_->state = *problem;
+    if (const auto problem = pva.loads.TakeProblem()) NoteTrouble(*problem);
   }
   if (RawClock::Now() - run_->switches_checked_at >= kSwitchCheckPeriod) CheckSwitches();
+}
+
+void PvaSource::NoteTrouble(SourceState trouble) {
+  run_->trouble = std::move(trouble);
+  run_->trouble_until = RawClock::Now() + kTroubleLasts;
 }
 
 void PvaSource::CheckSwitches() {
   const RawTime last_good = std::exchange(run_->switches_checked_at, RawClock::Now());
   for (const Pva& pva : run_->pvas) {
     if (!pva.switches->Reassert()) continue;
-    run_->state = {
-        state::kDegraded, "another program changed the PVA's profiling switches",
-        "do not run Nsight Systems' PVA trace or a script that sets them during a capture"};
-    run_->sink.AddGap({last_good, RawClock::Now(), std::nullopt, run_->state.reason});
+    NoteTrouble(
+        {state::kDegraded, "another program changed the PVA's profiling switches",
+         "do not run Nsight Systems' PVA trace or a script that sets them during a capture"});
+    run_->sink.AddGap({last_good, RawClock::Now(), std::nullopt, run_->trouble.reason});
   }
 }
 

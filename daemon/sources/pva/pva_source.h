@@ -39,6 +39,8 @@ class PvaSource final : public Source {
     EventSink& sink;
     KernelTasks tasks;
     SourceState state;
+    SourceState trouble;  // Stands in for the state for a while.
+    RawTime trouble_until;
     std::vector<PvaDevice> devices;
     std::vector<std::unique_ptr<TraceDecoder>> decoders;
     std::optional<KernelTrace> trace;
@@ -49,6 +51,7 @@ class PvaSource final : public Source {
   // Finds what can be recorded, and changes nothing.
   std::unique_ptr<Run> Plan(EventSink& sink) const;
   void CheckSwitches();
+  void NoteTrouble(SourceState trouble);
 
   const TraceSettings trace_settings_;
   const PvaSettings settings_;

@@ -70,7 +70,7 @@ void LoadDecoder::AddWindow(const VpuStats& stats, RawTime read_at) {
 }
 
 void LoadDecoder::AddLoads(const std::array<uint64_t, 2>& loads, RawTime start, RawTime end) {
-  const Arg window{"window_ns", int64_t{(end - start).count()}};
+  const Arg window{kWindowArg, int64_t{(end - start).count()}};
   for (size_t vpu = 0; vpu < loads.size(); ++vpu) {
     sink_.Add(
         {.path = fmt::format("{}/vpu{}/load", engine_, vpu), .role = role::kLoad, .unit = "%"},

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "daemon/clock/timebase.h"
 #include "daemon/sources/source.h"
@@ -36,8 +37,8 @@ class LoadDecoder {
 
   void Add(const LoadReading& reading);
 
-  // Why the loads are not whole, if they are not.
-  const std::optional<SourceState>& problem() const { return problem_; }
+  // Why the loads since the last call are not whole, if they are not.
+  std::optional<SourceState> TakeProblem() { return std::exchange(problem_, std::nullopt); }
 
  private:
   void AddWindow(const VpuStats& stats, RawTime read_at);

@@ -2,18 +2,20 @@
 
 #include <memory>
 
+#include "collector/access/first_contact.h"
 #include "collector/capture/capture_options.h"
 #include "collector/capture/private_daemon.h"
-#include "proto/daemon_client.h"
 
 namespace tegraprof {
 
-struct DaemonConnection {
+// What is to be recorded, and the ways to it.
+struct Target {
+  Contact daemon;
+  std::unique_ptr<Ssh> ssh;  // Null for this machine.
   std::unique_ptr<PrivateDaemon> private_daemon;
-  DaemonClient client;
 };
 
 // Reaches the daemon that the options mean, starting a private one if a command needs it.
-DaemonConnection Connect(const CaptureOptions& options);
+Target ReachTarget(const CaptureOptions& options);
 
 }  // namespace tegraprof

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tegraprof {
+
+// What a shell gives for a command that a signal ended, less the signal.
+inline constexpr int kSignalledStatus = 128;
+
+// Throws, naming the cause, unless a shell would find and be allowed to run `program`.
+void CheckRunnable(const std::string& program);
+
+// Becomes the program. For one that cannot be run, says why and returns a shell's status.
+int Execute(std::vector<std::string> words);
+
+class ChildProcess {
+ public:
+  enum class Kind {
+    kForeground,  // Shares the terminal and its Ctrl-C, and is left running if we end.
+    kBackground,  // Has no terminal, and is asked to end when we do.
+  };
+
+  // Descriptors for it to write to.
+  struct Streams {
+    int output;
+    int errors;
+  };
+
+  ChildProcess(const std::vector<std::string>& words, Kind kind,
+               Streams streams = {STDOUT_FILENO, STDERR_FILENO});
+  ChildProcess(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  pid_t pid() const { return pid_; }
+
+  // Its exit status, as a shell gives it; null while it runs.
+  std::optional<int> Poll();
+  int Wait();
+
+  void Signal(int signal) const;
+
+ private:
+  std::optional<int> Reap(int flags);
+
+  const Kind kind_;
+  pid_t pid_;
+  std::optional<int> status_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,137 @@
+#include "collector/access/daemon_connection.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <utility>
+
+#include "base/runtime_dir.h"
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = LinkFailure::Kind;
+
+// A daemon that records sends a key frame every second. A local one that is slow is still there.
+constexpr int kSilentSeconds = 5;
+constexpr int kSilentSecondsAtFirst = 10;
+constexpr int kSilentSecondsLocally = 60;
+
+Kind KindOf(wire::Refusal::Cause cause) {
+  switch (cause) {
+    case wire::Refusal::UNKNOWN_KEY:
+      return Kind::kUnknownKey;
+    case wire::Refusal::UNKNOWN_CAPTURE:
+      return Kind::kUnknownCapture;
+    case wire::Refusal::TRY_AGAIN:
+      return Kind::kBroken;
+    default:
+      return Kind::kRefused;
+  }
+}
+
+}  // namespace
+
+DaemonConnection::DaemonConnection(EventLoop& loop, const Route& route, Handlers handlers)
+    : route_(route),
+      handlers_(std::make_shared<Handlers>(std::move(handlers))),
+      channel_(loop, route.tls ? &*route.tls : nullptr,
+               {[this] { Greet(); }, [this](std::string_view bytes) { Receive(bytes); }, [] {},
+                [this](const ChannelError& error) { Fail(Explain(error)); }}),
+      timer_(loop) {
+  WatchSilence();
+  if (route.address) {
+    channel_.Connect(*route.address);
+  } else if (UniqueFd socket = ConnectLocal(route.socket, SOCK_STREAM | SOCK_NONBLOCK)) {
+    channel_.Adopt(std::move(socket));
+  } else {
+    timer_.After(0s, [this, error = errno] {
+      Fail({Kind::kNothingListens,
+            fmt::format("cannot reach {}: {}", route_.name, std::strerror(error))});
+    });
+  }
+}
+
+// Counts ticks and not time, so that a collector which was itself stopped does not blame the link.
+void DaemonConnection::WatchSilence() {
+  timer_.After(1s, [this] {
+    const int limit = !route_.address ? kSilentSecondsLocally
+                      : greeted_      ? kSilentSeconds
+                                      : kSilentSecondsAtFirst;
+    if (++silent_seconds_ <= limit) return WatchSilence();
+    Fail({Kind::kBroken, fmt::format("{} has not answered for {} s", route_.name, limit)});
+  });
+}
+
+void DaemonConnection::Greet() {
+  if (route_.tls) device_key_ = channel_.PeerChain().front().key();
+  if (route_.device_key && route_.device_key != device_key_) {
+    return Fail(
+        {Kind::kChangedKey, fmt::format("the key of {} has changed from {} to {}", route_.name,
+                                        route_.device_key->text(), device_key_->text())});
+  }
+  Send(HelloFrame());
+}
+
+void DaemonConnection::Receive(std::string_view bytes) {
+  if (!handlers_) return;
+  silent_seconds_ = 0;
+  parser_.Append(bytes);
+  const std::weak_ptr<const Handlers> alive = handlers_;
+  for (wire::Frame frame; !alive.expired();) {
+    const FrameParser::Result result = parser_.Next(frame);
+    if (result == FrameParser::Result::kNeedMore) return;
+    if (result == FrameParser::Result::kDamaged) {
+      return Fail(
+          {Kind::kBroken, route_.name + (greeted_ ? " sent a damaged frame"
+                                                  : " did not answer as tegraprofd does; check the "
+                                                    "port, and that it runs with --insecure")});
+    }
+    Take(frame);
+  }
+}
+
+void DaemonConnection::Take(wire::Frame& frame) {
+  if (frame.has_refusal()) {
+    return Fail(
+        {KindOf(frame.refusal().cause()), route_.name + " refused: " + frame.refusal().reason()});
+  }
+  const std::shared_ptr<const Handlers> handlers = handlers_;
+  if (greeted_) return handlers->on_frame(frame, parser_.last_frame());
+  if (!frame.has_hello() || frame.hello().newest_format() != kFormat) {
+    return Fail({Kind::kRefused, route_.name + " chose a format that was not offered"});
+  }
+  greeted_ = true;
+  handlers->on_greeted(frame.hello());
+}
+
+LinkFailure DaemonConnection::Explain(const ChannelError& error) const {
+  const std::string& name = route_.name;
+  switch (error.stage) {
+    case ChannelError::Stage::kResolving:
+      return {Kind::kBroken,
+              fmt::format("cannot find the host {}: {}", route_.address->host, error.text)};
+    case ChannelError::Stage::kConnecting:
+      return {error.nothing_listens ? Kind::kNothingListens : Kind::kBroken,
+              fmt::format("cannot reach {}: {}", name, error.text)};
+    case ChannelError::Stage::kHandshake:
+      return {Kind::kBroken,
+              fmt::format("no TLS handshake with {}: {}. Check the port; a daemon that "
+                          "runs with --insecure needs that flag here too",
+                          name, error.text)};
+    case ChannelError::Stage::kOpen:
+      break;
+  }
+  const bool may_want_tls = !greeted_ && route_.address && !route_.tls;
+  return {
+      Kind::kBroken,
+      fmt::format("lost {}: {}{}", name, error.text,
+                  may_want_tls ? ". Leave out --insecure, unless the daemon runs with it" : "")};
+}
+
+void DaemonConnection::Fail(const LinkFailure& failure) {
+  if (const auto handlers = std::exchange(handlers_, nullptr)) handlers->on_failure(failure);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "collector/access/daemon_connection.h"
+#include "collector/access/ssh.h"
+
+namespace tegraprof {
+
+// A daemon that has answered, and will serve us.
+struct Contact {
+  Route route;
+  wire::Hello hello;
+};
+
+// These throw, with the cause and the remedy.
+
+// For a route that has no keys.
+Contact Greet(Route route);
+
+// Over TLS: checks the device's key against its pin, and pairs through ssh where that is needed
+// and there is a terminal. `insist` pairs with no terminal too, and accepts a changed key.
+Contact GreetWithKeys(Route route, Ssh& ssh, bool insist);
+
+}  // namespace tegraprof

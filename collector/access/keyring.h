@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/files.h"
+#include "base/quantities.h"
+#include "link/tls.h"
+
+namespace tegraprof {
+
+// This user's own key, and the key of each device that has been recorded. Several collectors may
+// use it at once.
+class Keyring {
+ public:
+  // In $XDG_CONFIG_HOME/tegraprof or ~/.config/tegraprof. Makes the key on first use.
+  Keyring();
+
+  KeyId own_key() const { return key_.id(); }
+  fs::path public_key_file() const { return folder_ / "collector.pub"; }
+
+  // Shows collector.crt, if the user has put one there.
+  TlsContext MakeTls() const;
+
+  // By HOST:PORT.
+  std::map<std::string, KeyId> Pins() const;
+  std::optional<KeyId> PinOf(const HostPort& device) const;
+
+  // With no key, forgets the device.
+  void Pin(const HostPort& device, const std::optional<KeyId>& key) const;
+
+ private:
+  UniqueFd Lock() const;
+  PrivateKey LoadKey() const;
+
+  const fs::path folder_;
+  const PrivateKey key_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,182 @@
+#include "collector/capture/capture_session.h"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = LinkFailure::Kind;
+
+constexpr size_t kAcknowledgeBytes = size_t{16} << 10;
+constexpr auto kHeartbeat = 500ms;
+constexpr Nanos kFirstRetryDelay = 100ms;
+constexpr Nanos kLongestRetryDelay = 2s;
+
+// For the link of a capture that the user has ended, or that is over and whose daemon seems gone.
+constexpr Nanos kLastPatience = 10s;
+
+// For the daemon to close the connection, which shows that it has had our last word.
+constexpr auto kClosingLimit = 1s;
+
+}  // namespace
+
+CaptureSession::CaptureSession(EventLoop& loop, const Route& route, Settings settings,
+                               Handlers handlers)
+    : loop_(loop),
+      route_(route),
+      settings_(std::move(settings)),
+      handlers_(std::move(handlers)),
+      stitcher_(handlers_.write),
+      heartbeat_(loop),
+      retry_(loop),
+      patience_(loop),
+      token_(RandomToken()) {
+  Connect();
+}
+
+void CaptureSession::Connect() {
+  connection_.emplace(
+      loop_, route_,
+      DaemonConnection::Handlers{
+          [this](const wire::Hello&) { Request(); },
+          [this](wire::Frame& frame, std::string_view encoded) { Take(frame, encoded); },
+          [this](const LinkFailure& failure) { Retry(failure); }});
+}
+
+void CaptureSession::Request() {
+  if (has_started_ && frames_received_ == 0 && is_ending()) return GiveUp(*outage_);
+  wire::Frame frame;
+  wire::StartRequest& request = *frame.mutable_start_request();
+  request.mutable_sources()->Add(settings_.sources.begin(), settings_.sources.end());
+  request.set_token(token_);
+  request.set_frames_received(frames_received_);
+  if (settings_.duration) {
+    const Nanos left = has_started_ ? end_at_ - Clock::now() : *settings_.duration;
+    request.set_duration(std::max(left, 1ns).count());
+  }
+  connection_->Send(frame);
+  if (stop_requested_) SendStop(false);
+  heartbeat_.After(kHeartbeat, [this] { Acknowledge(); });
+}
+
+void CaptureSession::Take(wire::Frame& frame, std::string_view encoded) {
+  if (closing_) return;
+  if (frame.has_started() != (frames_received_ == 0)) {
+    return GiveUp(route_.name + " sent its frames out of order");
+  }
+  if (!std::exchange(has_started_, true) && settings_.duration && !stop_requested_) {
+    end_at_ = Clock::now() + *settings_.duration;
+  }
+  try {
+    const std::optional<std::string> gap = stitcher_.Add(frame, encoded);
+    if (outage_)
+      handlers_.on_news(gap ? "Recording again, after a gap: " + *gap
+                            : "The link is back; resuming");
+  } catch (const std::system_error& error) {
+    SendStop(true);
+    return Close(error.what(), false);
+  }
+  outage_.reset();
+  patience_.Cancel();
+  ++frames_received_;
+  handlers_.on_frame(frame);
+  if ((unacknowledged_bytes_ += encoded.size()) >= kAcknowledgeBytes || frame.has_stopped())
+    Acknowledge();
+  if (!frame.has_stopped()) return;
+  const std::string& reason = frame.stopped().reason();
+  reason.empty() ? Close(std::nullopt, false) : Close(reason, true);
+}
+
+void CaptureSession::Acknowledge() {
+  wire::Frame frame;
+  frame.mutable_ack()->set_frames_received(frames_received_);
+  connection_->Send(frame);
+  unacknowledged_bytes_ = 0;
+  heartbeat_.After(kHeartbeat, [this] { Acknowledge(); });
+}
+
+void CaptureSession::SendStop(bool discard) {
+  wire::Frame frame;
+  frame.mutable_stop_request()->set_discard(discard);
+  connection_->Send(frame);
+}
+
+void CaptureSession::Stop() {
+  if (over_ || std::exchange(stop_requested_, true)) return;
+  end_at_ = std::min(end_at_, Clock::now());
+  if (connection_ && connection_->is_greeted() && !closing_) SendStop(false);
+  if (!outage_) return;
+  if (frames_received_ == 0) return GiveUp(*outage_);
+  WaitAtMost(kLastPatience);
+}
+
+void CaptureSession::Close(std::optional<std::string> reason, bool may_start_again) {
+  closing_ = {std::move(reason), may_start_again};
+  heartbeat_.Cancel();
+  retry_.After(kClosingLimit, [this] { Retry({Kind::kBroken, ""}); });
+}
+
+void CaptureSession::Retry(const LinkFailure& failure) {
+  connection_.reset();
+  heartbeat_.Cancel();
+  std::string why = failure.text;
+  if (const std::optional<Closing> closing = std::exchange(closing_, std::nullopt)) {
+    if (!closing->may_start_again) return Finish(closing->reason);
+    why = *closing->reason;
+    ForgetCapture();
+  } else if (failure.kind == Kind::kUnknownCapture) {
+    ForgetCapture();
+  } else if (failure.kind != Kind::kBroken && failure.kind != Kind::kNothingListens) {
+    return GiveUp(why);
+  }
+  if (!has_started_ || settings_.reconnect_time == 0s || (is_ending() && frames_received_ == 0)) {
+    return GiveUp(outage_.value_or(why));
+  }
+  if (!outage_) {
+    outage_ = why;
+    retry_delay_ = kFirstRetryDelay;
+    give_up_at_ = Clock::time_point::max();
+    const Nanos patience = WaitAtMost(stop_requested_ ? kLastPatience : settings_.reconnect_time);
+    handlers_.on_news(why + "; trying again for up to " + FormatDuration(patience));
+  }
+  if (is_ending() && failure.kind == Kind::kNothingListens) WaitAtMost(kLastPatience);
+  retry_.After(failure.kind == Kind::kUnknownCapture ? 0s : retry_delay_, [this] { Connect(); });
+  retry_delay_ = std::min(retry_delay_ * 3 / 2, kLongestRetryDelay);
+}
+
+Nanos CaptureSession::WaitAtMost(Nanos time) {
+  time = std::min(time, settings_.reconnect_time);
+  if (Clock::now() + time < give_up_at_) {
+    give_up_at_ = Clock::now() + time;
+    patience_.After(time, [this] { GiveUp(*outage_); });
+  }
+  return time;
+}
+
+void CaptureSession::ForgetCapture() {
+  token_ = RandomToken();
+  frames_received_ = 0;
+}
+
+void CaptureSession::GiveUp(const std::string& reason) {
+  if (over_) return;
+  if (closing_) return Finish(closing_->reason);
+  try {
+    stitcher_.End(reason);
+  } catch (const std::system_error&) {
+    // The file then reads as cut short, which it is.
+  }
+  Finish(reason);
+}
+
+void CaptureSession::Finish(const std::optional<std::string>& why_cut_short) {
+  over_ = true;
+  connection_.reset();
+  for (Timer* timer : {&heartbeat_, &retry_, &patience_}) timer->Cancel();
+  handlers_.on_over(why_cut_short);
+}
+
+}  // namespace tegraprof

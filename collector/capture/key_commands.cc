@@ -1,0 +1,28 @@
+#include "collector/capture/key_commands.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "collector/access/keyring.h"
+
+namespace tegraprof {
+
+void PrintKeyring() {
+  const Keyring keyring;
+  fmt::print("collector  {}  {}\n", keyring.own_key().text(),
+             Printable(keyring.public_key_file().string()));
+  for (const auto& [device, key] : keyring.Pins())
+    fmt::print("device     {}  {}\n", key.text(), device);
+}
+
+void ForgetDevice(const HostPort& device) {
+  const Keyring keyring;
+  if (!keyring.PinOf(device)) {
+    throw std::runtime_error("no key is known for " + FormatHostPort(device) +
+                             "; see: tegraprof-collect --keys");
+  }
+  keyring.Pin(device, std::nullopt);
+  fmt::print("Forgot the key of {}\n", FormatHostPort(device));
+}
+
+}  // namespace tegraprof

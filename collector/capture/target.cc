@@ -1,0 +1,47 @@
+#include "collector/capture/target.h"
+
+#include <fmt/core.h>
+
+#include "base/runtime_dir.h"
+
+namespace tegraprof {
+namespace {
+
+Target ReachDevice(const CaptureOptions& options) {
+  Target target{.ssh = std::make_unique<Ssh>(options.user, options.address->host)};
+  const Route route{FormatHostPort(*options.address), options.address};
+  target.daemon = options.insecure ? Greet(route) : GreetWithKeys(route, *target.ssh, options.pair);
+  // Any password is asked for now, and not while the capture runs.
+  if (!options.launch.command.empty()) target.ssh->Run({"--version"});
+  return target;
+}
+
+Target ReachThisMachine(const CaptureOptions& options) {
+  const bool has_command = !options.launch.command.empty();
+  const fs::path socket = fs::absolute(RuntimeDir()) / kControlSocketName;
+  if (ConnectLocal(socket, SOCK_STREAM | SOCK_NONBLOCK)) {
+    Contact daemon = Greet({.name = "the daemon", .socket = socket});
+    if (daemon.hello.may_record()) return {std::move(daemon)};
+    const std::string problem =
+        "only root and the groups in admin_groups may record through the daemon (sudo usermod -aG "
+        "tegraprof $USER, then log in again)";
+    if (!has_command) throw std::runtime_error(problem);
+    fmt::print(stderr, "Using a private daemon, since {}.\n", problem);
+  } else if (!has_command) {
+    throw std::runtime_error(
+        "no daemon is running in " + RuntimeDir() +
+        "; give --host HOST or -- COMMAND, or: sudo systemctl start tegraprofd");
+  }
+  Target target{.private_daemon = std::make_unique<PrivateDaemon>()};
+  target.daemon = Greet({.name = "the private daemon", .socket = target.private_daemon->Start()});
+  setenv(kRuntimeDirVariable, target.private_daemon->runtime_dir().c_str(), 1);
+  return target;
+}
+
+}  // namespace
+
+Target ReachTarget(const CaptureOptions& options) {
+  return options.address ? ReachDevice(options) : ReachThisMachine(options);
+}
+
+}  // namespace tegraprof

@@ -1,0 +1,194 @@
+#include "daemon/server/connections.h"
+
+#include <grp.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/local_socket.h"
+#include "daemon/server/listener.h"
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+using Verdict = AuthorizedKeys::Verdict;
+using wire::Refusal;
+
+constexpr ptrdiff_t kMaxTrusted = 64;
+constexpr ptrdiff_t kMaxStrangers = 128;
+constexpr ptrdiff_t kMaxStrangersOfOneOrigin = 32;
+constexpr double kArrivalsPerSecond = 20;
+constexpr double kArrivalsAtOnce = 100;
+constexpr size_t kMaxOrigins = 1024;
+
+// For the handshake and all requests, unless they begin a capture.
+constexpr auto kTimeLimit = 10s;
+constexpr auto kClosingLimit = 2s;
+
+bool IsAdministrator(int socket, const std::vector<std::string>& groups) {
+  const uid_t uid = PeerCredentials(socket).uid;
+  return uid == 0 || uid == geteuid() ||
+         std::any_of(groups.begin(), groups.end(), [&](const std::string& name) {
+           const group* found = getgrnam(name.c_str());
+           return found && PeerIsInGroup(socket, found->gr_gid);
+         });
+}
+
+}  // namespace
+
+Connections::Connections(EventLoop& loop, Recorder& recorder, CaptureTable& captures,
+                         const Access& access, std::function<void()> on_activity)
+    : loop_(loop),
+      recorder_(recorder),
+      captures_(captures),
+      access_(access),
+      on_activity_(std::move(on_activity)),
+      key_requests_(access.keys,
+                    access.device_key ? std::optional(access.device_key->id()) : std::nullopt,
+                    [this] {
+                      for (Connection& each : connections_) {
+                        if (!each.chain.empty() && !CheckKey(each)) Write(each);
+                      }
+                    }) {
+  if (access.device_key) tls_.emplace(TlsContext::Side::kDevice, *access.device_key);
+}
+
+void Connections::AdmitLocal(UniqueFd socket) {
+  const ucred peer = PeerCredentials(socket.get());
+  const std::string user = fmt::format("uid {}", peer.uid);
+  const bool is_administrator = IsAdministrator(socket.get(), access_.admin_groups);
+  if (!is_administrator && !MakeRoomForStranger(user)) return;
+  Open(std::move(socket), user, nullptr,
+       {fmt::format("pid {} of {}", peer.pid, user), user,
+        is_administrator ? Client::Rights::kAdminister : Client::Rights::kStates, true});
+}
+
+void Connections::AdmitRemote(UniqueFd socket) {
+  const HostPort peer = PeerAddress(socket.get());
+  if (!MakeRoomForStranger(peer.host)) return;
+  Open(std::move(socket), peer.host, tls_ ? &*tls_ : nullptr,
+       {.name = FormatHostPort(peer), .rights = Client::Rights::kRecord});
+}
+
+// When there are too many the oldest goes, so that idle connections cannot keep a collector out.
+bool Connections::MakeRoomForStranger(const std::string& origin) {
+  const RawTime now = RawClock::Now();
+  if (arrivals_.size() >= kMaxOrigins) {
+    std::erase_if(arrivals_, [&](const auto& each) { return each.second.IsRested(now); });
+    if (arrivals_.size() >= kMaxOrigins / 2) arrivals_.clear();
+  }
+  RateLimit& rate =
+      arrivals_.try_emplace(origin, kArrivalsPerSecond, kArrivalsAtOnce).first->second;
+  if (!rate.Allows(now)) return false;
+
+  const auto drop_oldest = [this](ptrdiff_t limit, const auto& matches) {
+    if (std::count_if(connections_.begin(), connections_.end(), matches) < limit) return;
+    connections_.erase(std::find_if(connections_.begin(), connections_.end(), matches));
+  };
+  drop_oldest(kMaxStrangersOfOneOrigin,
+              [&](const Connection& each) { return !each.is_trusted && each.origin == origin; });
+  drop_oldest(kMaxStrangers, [](const Connection& each) { return !each.is_trusted; });
+  return true;
+}
+
+void Connections::Open(UniqueFd socket, const std::string& origin, const TlsContext* tls,
+                       const Client& client) {
+  Connection& connection = connections_.emplace_back(loop_, origin);
+  const auto on_open = [this, &connection, client] {
+    connection.chain = connection.channel->PeerChain();
+    Begin(connection, client);
+  };
+  const auto on_bytes = [this, &connection](std::string_view bytes) {
+    connection.conversation->Receive(bytes);
+    Write(connection);
+    on_activity_();
+  };
+  connection.channel.emplace(
+      loop_, tls,
+      Channel::Handlers{on_open, on_bytes, [this, &connection] { Write(connection); },
+                        [this, &connection](const ChannelError&) { Drop(connection); }});
+  connection.channel->Adopt(std::move(socket));
+  connection.deadline.After(kTimeLimit, [this, &connection] {
+    if (!connection.conversation || !connection.conversation->has_capture()) Drop(connection);
+  });
+}
+
+void Connections::Begin(Connection& connection, Client client) {
+  if (!connection.chain.empty()) {
+    client.owner = connection.chain.front().key().text();
+    client.name += " (" + client.owner + ")";
+  }
+  connection.conversation.emplace(recorder_, captures_, key_requests_, client);
+  if (client.rights != Client::Rights::kStates &&
+      (connection.chain.empty() || CheckKey(connection))) {
+    // The device's administrator must get in to revoke whoever takes all the room.
+    connection.is_trusted =
+        client.is_local ||
+        std::count_if(connections_.begin(), connections_.end(),
+                      [](const Connection& each) { return each.is_trusted; }) < kMaxTrusted;
+    if (!connection.is_trusted) {
+      connection.conversation->Refuse(fmt::format("it has {} clients already", kMaxTrusted),
+                                      Refusal::TRY_AGAIN);
+    }
+  }
+  Write(connection);
+}
+
+bool Connections::CheckKey(Connection& connection) {
+  const auto refuse = [&](const std::string& reason, Refusal::Cause cause) {
+    if (refusals_logged_.Allows(RawClock::Now())) {
+      spdlog::warn("refused {} ({}): {}", connection.origin, connection.chain.front().key().text(),
+                   reason);
+    }
+    connection.conversation->Refuse(reason, cause);
+    return false;
+  };
+  try {
+    switch (access_.keys.Judge(connection.chain)) {
+      case Verdict::kAuthorized:
+        return true;
+      case Verdict::kUnknown:
+        return refuse("this collector's key is not authorised", Refusal::UNKNOWN_KEY);
+      case Verdict::kExpired:
+        return refuse("this collector's certificate has expired", Refusal::NOT_PERMITTED);
+      case Verdict::kRevoked:
+        break;
+    }
+    return refuse("this collector's key has been revoked", Refusal::NOT_PERMITTED);
+  } catch (const std::runtime_error&) {
+    return refuse("its list of keys cannot be read; on the device, see: tegraprofctl keys",
+                  Refusal::NOT_PERMITTED);
+  }
+}
+
+void Connections::Write(Connection& connection) {
+  if (!connection.conversation) return;
+  Channel& channel = *connection.channel;
+  if (!channel.is_sending()) channel.Send(connection.conversation->TakeOutput());
+  // Even if the client has stopped reading, so that a last answer is never taken.
+  if (connection.conversation->is_ending() && !std::exchange(connection.is_closing, true)) {
+    connection.deadline.After(kClosingLimit, [this, &connection] { Drop(connection); });
+  }
+  if (connection.is_closing && !channel.is_sending()) channel.EndSending();
+}
+
+void Connections::WriteToAll() {
+  for (Connection& connection : connections_) Write(connection);
+}
+
+void Connections::DismissIdle(const std::string& reason) {
+  connections_.remove_if([](const Connection& each) { return !each.conversation; });
+  for (Connection& each : connections_) {
+    if (!each.conversation->has_capture()) each.conversation->Refuse(reason, Refusal::TRY_AGAIN);
+  }
+  WriteToAll();
+}
+
+void Connections::Drop(const Connection& connection) {
+  connections_.remove_if([&](const Connection& each) { return &each == &connection; });
+  on_activity_();
+}
+
+}  // namespace tegraprof

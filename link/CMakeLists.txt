@@ -1,0 +1,5 @@
+add_library(link_keys STATIC keys.cc tls.cc)
+target_link_libraries(link_keys PUBLIC base PRIVATE OpenSSL::SSL)
+
+add_library(link STATIC channel.cc event_loop.cc)
+target_link_libraries(link PUBLIC link_keys PRIVATE Boost::boost OpenSSL::SSL)
