@@ -38,9 +38,14 @@ std::vector<Entry> ReadDroppedFile(const fs::path& file) {
   return entries;
 }
 
+template <typename Entries>
+auto FindRevoked(Entries& entries, const KeyId& key) {
+  return std::find_if(entries.begin(), entries.end(),
+                      [&](const Entry& entry) { return entry.is_revoked && entry.key == key; });
+}
+
 bool IsRevoked(const std::vector<Entry>& entries, const KeyId& key) {
-  return std::any_of(entries.begin(), entries.end(),
-                     [&](const Entry& entry) { return entry.is_revoked && entry.key == key; });
+  return FindRevoked(entries, key) != entries.end();
 }
 
 }  // namespace
@@ -92,7 +97,12 @@ AuthorizedKeys::Listing AuthorizedKeys::List() const {
     if (file.filename().native().starts_with('.')) continue;
     try {
       for (Entry& entry : ReadDroppedFile(file)) {
-        if (!IsRevoked(listing.entries, entry.key)) listing.entries.push_back(std::move(entry));
+        const auto revoked = FindRevoked(listing.entries, entry.key);
+        if (revoked == listing.entries.end()) {
+          listing.entries.push_back(std::move(entry));
+        } else {
+          revoked->authority = entry.authority;  // So that those it has signed are told why.
+        }
       }
     } catch (const std::runtime_error& problem) {
       listing.problems.push_back(file.string() + " is ignored: " + problem.what());

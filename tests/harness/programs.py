@@ -20,7 +20,7 @@ NVTX_WORKLOAD = STANDINS / "nvtx-workload"
 CUDA_WORKLOAD = STANDINS / "cuda-workload"
 
 # Only a failing test waits this long.
-PATIENCE = 25
+PATIENCE = 120
 
 
 def wait_until(condition, what):

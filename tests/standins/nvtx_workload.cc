@@ -26,7 +26,8 @@
 //   thread COMMAND                runs COMMAND on a new thread, which then ends; gives its answer
 //   ranges N [THREADS]            N ranges "range" in a tight loop, here or on each of THREADS new
 //                                 threads; answers the ns that one took its thread
-//   counter-ranges N              "frame 1" to "frame N"
+//   repeat N COMMAND              gives the last answer
+//   counter-ranges N [FIRST]      N ranges from "frame FIRST", by default 1
 //   spin US, sleep MS
 //   now, pid, tid                 answer CLOCK_MONOTONIC_RAW in ns, and the ids
 //   fork [N]                      the child makes N ranges "child" (default 3) and calls exit();
@@ -322,6 +323,14 @@ class Workload {
     if (command == "pid") return std::to_string(getpid());
     if (command == "tid") return std::to_string(gettid());
     if (command == "thread") return InterpretOnNewThread(arguments);
+    if (command == "repeat") {
+      std::string answer;
+      for (int64_t left = arguments.Number(); left > 0; --left) {
+        Arguments each = arguments;
+        answer = Interpret(each.Word(), each);
+      }
+      return answer;
+    }
     if (command == "ranges") {
       const int64_t count = arguments.Number();
       return std::to_string(NanosecondsPerRange(count, arguments.NumberOr(0)));
@@ -331,7 +340,8 @@ class Workload {
       return std::to_string(RunInChild([&] { TimeRanges("child", count); }));
     }
     if (command == "counter-ranges") {
-      for (int64_t frame = 1, last = arguments.Number(); frame <= last; ++frame) {
+      const int64_t count = arguments.Number();
+      for (int64_t frame = arguments.NumberOr(1), end = frame + count; frame < end; ++frame) {
         annotator_.Push("frame " + std::to_string(frame));
         annotator_.Pop();
       }

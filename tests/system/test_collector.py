@@ -97,7 +97,9 @@ def test_delay_leaves_out_the_beginning(served):
 def test_live_line_and_ctrl_c_on_a_terminal(served):
     ours, theirs = pty.openpty()
     words = ["setsid", "--ctty", COLLECT, "--host", served.address, "--output", "out"]
-    process = subprocess.Popen(words, stdin=theirs, stdout=theirs, stderr=theirs, cwd=served.folder)
+    process = subprocess.Popen(
+        words, env=served.env, stdin=theirs, stdout=theirs, stderr=theirs, cwd=served.folder
+    )
     screen = bytearray()
 
     def shows(pattern):

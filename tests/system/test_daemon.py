@@ -80,7 +80,7 @@ def test_trouble_that_has_passed_is_not_told_to_a_later_capture(machine):
     pva = fake_pva(machine, "pva0", "nonsense\n")
     machine.start_daemon()
     first = machine.record()
-    wait_until(lambda: "no load" in machine.status()["pva"][1], "it is noticed")
+    wait_until(lambda: "no load" in str(first.summary_so_far()["losses"]), "it is noticed")
     (pva / "vpu_stats").write_text("1\n2\n")
     wait_until(lambda: "no load" not in machine.status()["pva"][1], "it has passed")
     assert "no load" not in machine.record().stop().source("pva").detail

@@ -157,7 +157,7 @@ def test_a_user_who_writes_beyond_a_share_loses_only_counted_events_of_its_own(s
 def test_a_user_cannot_fill_the_daemon_with_open_ranges(served, nobody):
     capture = served.record("--formats", "json")
     for number in range(5):
-        probed(served, nobody, number).do(*[f"push {'x' * 4000}"] * 1900)
+        probed(served, nobody, number).do(f"repeat 1900 push {'x' * 4000}")
     wait_until(lambda: "of open ranges and names" in served.status()["nvtx"][1], "it is refused")
     served.start(NVTX_WORKLOAD).do("ranges 3")
     wait_until(lambda: "'range'" in str(capture.summary_so_far()["ranges"]), "others are recorded")

@@ -1,6 +1,6 @@
 add_executable(daemon-tests
-  chunk_test.cc clock_test.cc config_test.cc framing_test.cc pool_test.cc quantities_test.cc
-  recorder_test.cc spool_test.cc vpu_stats_test.cc)
+  chunk_property_test.cc chunk_test.cc clock_test.cc config_test.cc framing_test.cc pool_test.cc quantities_test.cc
+  delivery_test.cc recorder_test.cc spool_test.cc vpu_stats_test.cc)
 target_sources(daemon-tests PRIVATE
   ${PROJECT_SOURCE_DIR}/daemon/probe/daemon_link.cc ${PROJECT_SOURCE_DIR}/daemon/probe/thread_writer.cc)
 target_compile_definitions(daemon-tests PRIVATE SHIPPED_CONFIG="${PROJECT_SOURCE_DIR}/config/tegraprofd.conf")

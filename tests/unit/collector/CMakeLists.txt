@@ -3,6 +3,7 @@ add_executable(collector-tests
   distribution_test.cc
   external_sorter_test.cc
   links_test.cc
+  merge_property_test.cc
   name_grouper_test.cc
   perfetto_report_test.cc
   reports_test.cc

@@ -1,0 +1,18 @@
+# Every build compiles the targets, so that they keep up; only the fuzz preset links them.
+add_custom_target(fuzzers)
+
+function(add_fuzzer name)
+  if(TEGRAPROF_SANITIZE MATCHES fuzzer)
+    add_executable(${name}-fuzzer ${name}_fuzzer.cc)
+    target_link_options(${name}-fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}-fuzzer OBJECT ${name}_fuzzer.cc)
+  endif()
+  target_link_libraries(${name}-fuzzer PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}-fuzzer)
+endfunction()
+
+add_fuzzer(frames daemon_server spdlog::spdlog)
+add_fuzzer(capture collector_export PkgConfig::zstd)
+add_fuzzer(pool source_probes proto)
+add_fuzzer(kernel source_pva source_engines daemon_config proto)

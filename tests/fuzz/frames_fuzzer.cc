@@ -1,0 +1,65 @@
+// What a client can send: bytes for the frame parser, then messages for a whole conversation.
+#include <spdlog/spdlog.h>
+
+#include "daemon/server/conversation.h"
+#include "tests/fuzz/fuzzing.h"
+
+namespace tegraprof {
+namespace {
+
+std::vector<std::string> FramesIn(std::string_view bytes, size_t piece) {
+  std::vector<std::string> frames;
+  FrameParser parser;
+  wire::Frame frame;
+  for (size_t at = 0; at < bytes.size(); at += piece) {
+    parser.Append(bytes.substr(at, piece));
+    for (FrameParser::Result result{};
+         (result = parser.Next(frame)) != FrameParser::Result::kNeedMore;) {
+      if (result == FrameParser::Result::kFrame) frames.emplace_back(parser.last_frame());
+    }
+  }
+  return frames;
+}
+
+void Converse(Input input) {
+  static Timebase timebase;
+  static const KeyId kDeviceKey = PrivateKey::Generate().id();
+  const ScratchFolder state;
+  Recorder recorder(BoardRoot(state.path), timebase, 1 << 20);
+  CaptureTable captures(recorder, 1 << 20, std::chrono::minutes(1));
+  AuthorizedKeys keys(state.path, state.path / "authorized");
+  KeyRequests key_requests(keys, kDeviceKey, [] {});
+  const auto rights = static_cast<Client::Rights>(input.Take<uint8_t>() % 3);
+
+  // Several connections of one client, which may take a capture over from each other.
+  std::array<std::optional<Conversation>, 2> conversations;
+  while (!input.empty()) {
+    const auto step = input.Take<uint8_t>();
+    std::optional<Conversation>& conversation = conversations[step & 1];
+    if (!conversation || (step & 2)) {
+      conversation.emplace(recorder, captures, key_requests, Client{.rights = rights});
+    }
+    wire::Frame frame;
+    const std::string bytes(input.Sized());
+    conversation->Receive(frame.ParseFromString(bytes) ? EncodeFrame(frame) : bytes);
+    if (recorder.captures() > 0) recorder.Tick();
+    conversation->TakeOutput();
+    Require(rights != Client::Rights::kStates || captures.empty(), "a stranger cannot record");
+  }
+  Require(rights == Client::Rights::kAdminister || fs::is_empty(state.path),
+          "only an administrator changes keys");
+  keys.List();
+}
+
+}  // namespace
+}  // namespace tegraprof
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace tegraprof;
+  spdlog::set_level(spdlog::level::off);
+  const std::string_view bytes = Input(data, size).Bytes();
+  Require(FramesIn(bytes, size + 1) == FramesIn(bytes, 3),
+          "frames do not depend on how bytes arrive");
+  Converse({data, size});
+  return 0;
+}

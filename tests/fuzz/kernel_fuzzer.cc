@@ -1,0 +1,113 @@
+// What the daemon reads from the board. The first byte chooses the parser.
+#include "base/errors.h"
+#include "daemon/board/identity.h"
+#include "daemon/config/config.h"
+#include "daemon/sources/engines/dla_decoder.h"
+#include "daemon/sources/engines/host1x_decoder.h"
+#include "daemon/sources/pva/r36_task_decoder.h"
+#include "daemon/sources/pva/vpu_stats.h"
+#include "daemon/sources/tracefs/trace_formats.h"
+#include "tests/fuzz/fuzzing.h"
+
+namespace tegraprof {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A millisecond a tick, so that small numbers are plausible stamps.
+class SlowCounter final : public CounterConverter {
+ public:
+  std::optional<RawTime> FromCounter(Ticks ticks) const override {
+    const auto count = static_cast<uint64_t>(ticks);
+    if (count == 0 || count > UINT32_MAX) return std::nullopt;
+    return RawTime(milliseconds(count));
+  }
+  double ns_per_tick() const override { return 1e6; }
+};
+
+void Put(const fs::path& file, std::string_view bytes) {
+  fs::create_directories(file.parent_path());
+  ReplaceFile(file, bytes);
+}
+
+void FuzzLoads(Input& input) {
+  const SlowCounter clock;
+  CheckedSink sink;
+  LoadDecoder decoder("pva0", clock, sink);
+  for (RawTime now; !input.empty();) {
+    now += milliseconds(input.Take<uint8_t>() * 8);
+    decoder.Add({now, ParseVpuStats(input.Sized())});
+  }
+}
+
+void FuzzRecords(Input& input) {
+  const SlowCounter clock;
+  CheckedSink sink;
+  KernelTasks tasks(BoardRoot("/nonexistent"));
+  SyncpointHistory syncpoints;
+  const DecoderContext context{clock, tasks, {}};
+  R36TaskDecoder pva(context, input.Take<uint8_t>() % 3, sink, [] {});
+  DlaDecoder dla(context, syncpoints, sink);
+  Host1xDecoder host1x(context, syncpoints, sink);
+  const std::array<TraceDecoder*, 3> decoders{&pva, &dla, &host1x};
+  std::vector<TraceHandler> handlers = tasks.Handlers();
+  for (TraceDecoder* decoder : decoders) {
+    for (TraceHandler& handler : decoder->Handlers()) handlers.push_back(std::move(handler));
+  }
+
+  RawTime now;
+  while (!input.empty()) {
+    const TraceHandler& handler = handlers[input.Take<uint8_t>() % handlers.size()];
+    const auto flags = input.Take<uint8_t>();
+    const size_t width = size_t{1} << (flags & 3);
+    std::vector<TraceField> fields;
+    for (size_t index = 0; index < handler.fields.size(); ++index)
+      fields.push_back({index * width, width});
+    now += milliseconds(input.Take<uint8_t>() * ((flags & 4) ? 64 : 1));
+    handler.handle(TraceRecord(now, Tid{flags >> 6}, input.Bytes(fields.size() * width), fields));
+    for (TraceDecoder* decoder : decoders) {
+      if (flags & 8) decoder->Advance(now);
+      if ((flags & 48) == 48) decoder->NoteLoss(now);
+    }
+  }
+  for (TraceDecoder* decoder : decoders) decoder->DescribeUnfinished(now, sink);
+}
+
+void FuzzFormat(Input& input) {
+  const ScratchFolder events;
+  Put(events.path / "tegra/job/format", input.Bytes());
+  try {
+    const EventLayout layout = ReadEventLayout(events.path, {"tegra/job", {"job_id"}});
+    TraceRecord({}, {}, "sixteen bytes ..", layout.fields).Number(0);
+  } catch (const UnknownEvent&) {
+  }
+}
+
+void FuzzTextFiles(Input& input) {
+  const ScratchFolder root;
+  const std::string_view text = input.Bytes();
+  for (const char* file : {"proc/device-tree/model", "proc/device-tree/compatible",
+                           "etc/nv_tegra_release", "var/lib/nvpmodel/status", "proc/1/status"}) {
+    Put(root.path / file, text);
+  }
+  ReadIdentity(BoardRoot(root.path));
+  KernelTasks(BoardRoot(root.path)).Find(Tid{1});
+}
+
+void FuzzConfig(Input& input) {
+  try {
+    ParseConfig(input.Bytes(), "file");
+  } catch (const UsageError&) {
+  }
+}
+
+}  // namespace
+}  // namespace tegraprof
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace tegraprof;
+  constexpr std::array kParsers{FuzzLoads, FuzzRecords, FuzzFormat, FuzzTextFiles, FuzzConfig};
+  Input input(data, size);
+  kParsers[input.Take<uint8_t>() % kParsers.size()](input);
+  return 0;
+}
