@@ -97,8 +97,13 @@ void Connections::Open(UniqueFd socket, const std::string& origin, const TlsCont
                        const Client& client) {
   Connection& connection = connections_.emplace_back(loop_, origin);
   const auto on_open = [this, &connection, client] {
-    connection.chain = connection.channel->PeerChain();
-    Begin(connection, client);
+    try {
+      connection.chain = connection.channel->PeerChain();
+      Begin(connection, client);
+    } catch (const std::runtime_error& error) {
+      spdlog::debug("dropped {}: {}", client.name, error.what());
+      Drop(connection);
+    }
   };
   const auto on_bytes = [this, &connection](std::string_view bytes) {
     connection.conversation->Receive(bytes);
