@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# Completion of tegraprof-collect(1).
+
+# Completes the last item of a list with commas.
+_tegraprof_collect_list() {
+  local last=${cur##*,}
+  mapfile -t COMPREPLY < <(compgen -P "${cur%"$last"}" -W "$1" -- "$last")
+}
+
+_tegraprof_collect() {
+  local cur prev index
+  _init_completion -n := || return
+  for ((index = 1; index < COMP_CWORD; index++)); do
+    if [[ ${COMP_WORDS[index]} == -- ]]; then
+      _command_offset $((index + 1))
+      return
+    fi
+  done
+  case $prev in
+    --host | --forget) _known_hosts_real -a -- "$cur" ;;
+    --output | --cwd) _filedir -d ;;
+    --sources) _tegraprof_collect_list 'pva engines cuda nvtx' ;;
+    --formats) _tegraprof_collect_list 'sqlite perfetto json' ;;
+    --duration | --delay | --reconnect | --env) ;;
+    *)
+      mapfile -t COMPREPLY < <(compgen -W '--cwd --delay --duration --env --force --forget --formats
+        --help --host --insecure --keys --output --pair --reconnect --sources --sudo --version
+        --' -- "$cur")
+      ;;
+  esac
+}
+
+complete -F _tegraprof_collect tegraprof-collect

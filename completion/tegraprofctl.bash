@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Completion of tegraprofctl(1).
+
+_tegraprofctl() {
+  local cur prev words cword index choices=--help
+  _init_completion -n := || return
+  for ((index = 1; index < COMP_CWORD; index++)); do
+    if [[ ${COMP_WORDS[index]} == -- ]]; then
+      _command_offset $((index + 1))
+      return
+    fi
+  done
+  case $prev in
+    --cwd)
+      _filedir -d
+      return
+      ;;
+    --env) return ;;
+  esac
+  if ((cword == 1)); then
+    choices+=' --version env keys pair revoke run status'
+  elif [[ ${words[1]} == run ]]; then
+    choices+=' --cwd --env --'
+  fi
+  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$cur")
+}
+
+complete -F _tegraprofctl tegraprofctl
