@@ -30,18 +30,21 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
-include(GNUInstallDirs)
-set(config_dir ${CMAKE_INSTALL_FULL_SYSCONFDIR}/tegraprof)
+set(config_dir /etc/tegraprof)
 include(cmake/dependencies.cmake)
 
+# Each component is one Debian package.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tegraprofd)
 add_subdirectory(base)
 add_subdirectory(proto)
 add_subdirectory(link)
 add_subdirectory(daemon)
 add_subdirectory(systemd)
 if(TEGRAPROF_COLLECTOR)
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tegraprof)
   add_subdirectory(collector)
 endif()
+include(cmake/manuals.cmake)
 if(TEGRAPROF_STANDINS)
   add_subdirectory(tests/standins)
   add_subdirectory(tests/board/guest)
@@ -50,3 +53,7 @@ if(TEGRAPROF_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+# With glibc 2.31 nothing else brings this file STDERR_FILENO.
+set_property(SOURCE daemon/server/service_manager.cc DIRECTORY daemon/server
+  PROPERTY COMPILE_OPTIONS -include unistd.h)

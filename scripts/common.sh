@@ -4,6 +4,7 @@
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+source scripts/compile_jobs.sh
 
 say() { echo "${0##*/}: $*" >&2; }
 
@@ -53,13 +54,8 @@ install_board_packages() {
 
 # build PRESET [TARGET...]
 build() {
-  # A compiler takes up to 1 GB, and a small Jetson has more cores than that allows.
-  local jobs
-  jobs=$(awk -v cores="$(nproc)" '/^MemTotal/ {
-    fit = int($2 / 1200000); print fit < 1 ? 1 : fit < cores ? fit : cores }' /proc/meminfo)
   cmake --preset "$1" --log-level=WARNING >/dev/null
-  cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" \
-    ${2:+--target "${@:2}"}
+  cmake --build --preset "$1" --parallel "$(compile_jobs)" ${2:+--target "${@:2}"}
 }
 
 # Lets another checkout reuse the cached objects.

@@ -1,9 +1,6 @@
-configure_file(tegraprofd.service.in tegraprofd.service @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tegraprofd.service DESTINATION lib/systemd/system)
 install(FILES tegraprof.sysusers DESTINATION lib/sysusers.d RENAME tegraprof.conf)
 
-# An installed configuration is the user's, so it is never replaced.
-install(CODE "
-  if(NOT EXISTS \"\$ENV{DESTDIR}${config_dir}/tegraprofd.conf\")
-    file(INSTALL \"${PROJECT_SOURCE_DIR}/config/tegraprofd.conf\" DESTINATION \"${config_dir}\")
-  endif()")
+# The rest depends on the prefix, which `cmake --install --prefix` may change.
+install(CODE "set(source_dir [==[${PROJECT_SOURCE_DIR}]==])
+  set(binary_dir [==[${CMAKE_CURRENT_BINARY_DIR}]==])")
+install(SCRIPT install.cmake)

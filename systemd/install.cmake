@@ -1,0 +1,35 @@
+# Runs at install time: the unit, the drop-in and the configuration, for the prefix then chosen.
+
+# The install script has taken the last slash off, so / is empty.
+get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+string(REGEX REPLACE "/$" "" prefix "${prefix}")
+
+function(fill_in_prefix template output)
+  string(REPLACE "%" "%%" CMAKE_INSTALL_PREFIX "${prefix}")
+  string(REPLACE " " "\\x20" CMAKE_INSTALL_PREFIX "${CMAKE_INSTALL_PREFIX}")
+  configure_file("${source_dir}/systemd/${template}" "${binary_dir}/${output}" @ONLY)
+endfunction()
+
+if(prefix MATCHES "[\"'\\\\\t\n]")
+  message(WARNING "systemd runs no program whose path has a quote, a backslash or a control "
+    "character, so the unit and the drop-in are left out.")
+else()
+  fill_in_prefix(tegraprofd.service.in tegraprofd.service)
+  fill_in_prefix(tegraprof-probes.conf.in tegraprof-probes.conf)
+  file(INSTALL "${binary_dir}/tegraprofd.service" DESTINATION "${prefix}/lib/systemd/system")
+  file(INSTALL "${binary_dir}/tegraprof-probes.conf"
+    DESTINATION "${prefix}/share/tegraprof/service.d")
+endif()
+
+# The daemon looks under its own prefix first, and then in /etc.
+set(config_dir "${prefix}/etc/tegraprof")
+if(prefix MATCHES "^/usr(/local)?$")
+  set(config_dir /etc/tegraprof)
+endif()
+# An installed configuration is the user's, so it is never replaced.
+if(NOT EXISTS "$ENV{DESTDIR}${config_dir}/tegraprofd.conf")
+  file(INSTALL "${source_dir}/config/tegraprofd.conf" DESTINATION "${config_dir}")
+endif()
+if(NOT EXISTS "$ENV{DESTDIR}${config_dir}/authorized")
+  file(INSTALL DESTINATION "${config_dir}/authorized" TYPE DIRECTORY FILES "")
+endif()
