@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# Builds what is laid over the image: the kernel modules and the project's arm64 programs.
+# Builds what is laid over the image: the kernel modules, the arm64 package and the stand-ins.
+
+GUEST_DEB=/var/cache/board/tegraprofd.deb
 
 build_modules() {
   local image=$1 work=$BUILD_DIR/module key
@@ -14,24 +16,23 @@ build_modules() {
   echo "$key" >"$work/key"
 }
 
+# The stand-ins share the package's build folder and toolchain, and stay out of the package.
 build_programs() {
-  local image=$1
-  if [[ ! -e $BUILD_DIR/build.ninja ]]; then
-    cmake -S "$REPO_DIR" -B "$BUILD_DIR" -G Ninja --log-level=WARNING \
-      -DCMAKE_TOOLCHAIN_FILE="$BOARD_DIR/aarch64.cmake" -DBOARD_IMAGE="$image" \
-      -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=/usr \
-      -DTEGRAPROF_COLLECTOR=OFF -DTEGRAPROF_TESTS=OFF -DTEGRAPROF_STANDINS=ON
-  fi
-  cmake --build "$BUILD_DIR" --parallel "$(nproc)"
+  local build
+  build=$(package_build_dir arm64)
+  make_package tegraprofd arm64
+  grep -qx TEGRAPROF_STANDINS:BOOL=ON "$build/CMakeCache.txt" ||
+    cmake -DTEGRAPROF_STANDINS=ON --log-level=WARNING "$build" >/dev/null
+  compile "$build" tests/standins/all tests/board/guest/all
   rm -rf "$STAGE_DIR"
-  DESTDIR=$STAGE_DIR cmake --install "$BUILD_DIR" >/dev/null
-  DESTDIR=$STAGE_DIR cmake --install "$BUILD_DIR" --component standins >/dev/null
+  stage_component "$build" standins "$STAGE_DIR"
+  install -D -m 644 "$PACKAGES_DIR"/tegraprofd_*_arm64.deb "$STAGE_DIR$GUEST_DEB"
 }
 
 is_built_for() { [[ -e $BUILD_DIR/image && $(<"$BUILD_DIR/image") == "$1" ]]; }
 
 build_all() {
-  require cmake make ninja pkg-config
+  require cmake dpkg-source make mmdebstrap ninja pkg-config
   ensure_image
   local image
   image=$(image_dir)
@@ -41,5 +42,5 @@ build_all() {
     echo "$image" >"$BUILD_DIR/image"
   fi
   build_modules "$image"
-  build_programs "$image"
+  build_programs
 }

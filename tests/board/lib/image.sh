@@ -1,86 +1,35 @@
 # shellcheck shell=bash
 # Makes the cached image. Its key is the hash of this file, so whatever may change often belongs
-# in rootfs/, which is laid over the image at each boot.
+# in rootfs/, which is copied onto each new guest's disk.
 #
-#   sysroot/    Debian 12 for arm64, with the -dev packages and kernel headers
-#   tools/      Debian 12's cross compiler, protoc and kbuild, for this machine
+#   sysroot/    Debian 12 for arm64, with the kernel headers
+#   tools/      Debian 12's C compiler and kbuild, for this machine
 #   root.img    the sysroot without its development files, as the guest's disk
 #   initramfs/  busybox and the modules that reach that disk
 #   kernel
 
 GUEST_PACKAGES=(
-  base-files bash busybox-static coreutils dash dbus diffutils findutils grep gzip kmod libc-bin
-  libpam-modules linux-image-arm64 mawk mount ncurses-base openssh-server procps sed sudo systemd
-  tar util-linux
+  base-files bash busybox-static coreutils dash dbus diffutils dpkg findutils grep gzip
+  init-system-helpers kmod libc-bin libpam-modules linux-image-arm64 mawk mount ncurses-base
+  openssh-server passwd perl-base procps sed sudo systemd tar util-linux
 )
-DEVELOPMENT_PACKAGES=(
-  libboost-dev libc6-dev libcli11-dev libfmt-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
-  libsystemd-dev libtraceevent-dev libzstd-dev linux-headers-arm64 nlohmann-json3-dev zlib1g-dev
-)
-BOOT_MODULES=(virtio_mmio virtio_blk virtio_net crc32c_generic ext4 overlay)
+BOOT_MODULES=(virtio_mmio virtio_blk virtio_net crc32c_generic ext4)
 
-image_dir() {
-  local key
-  key=$({ uname -m && cat "$BOARD_DIR/lib/image.sh"; } | sha256sum)
-  echo "${XDG_CACHE_HOME:-$HOME/.cache}/tegraprof/board/${key:0:16}"
-}
+image_dir() { cache_dir board "${BASH_SOURCE[0]}"; }
 
-# Unpacks packages and their dependencies. No maintainer script runs, so this needs neither root
-# nor an emulator.
-extract_packages() {
-  local architecture=$1 target=$2 IFS=,
-  shift 2
-  local keyring=/usr/share/keyrings/debian-archive-keyring.gpg
-  local mirror=${TEGRAPROF_DEBIAN_MIRROR:-http://deb.debian.org/debian}
-  # shellcheck disable=SC2016  # The hook's own shell expands these.
-  local merge_usr='for d in bin sbin lib; do mkdir -p "$1/usr/$d"; ln -s "usr/$d" "$1/$d"; done'
-  mmdebstrap --quiet --mode=chrootless --variant=extract --architectures="$architecture" \
-    --aptopt='Acquire::Retries "3"' --setup-hook="$merge_usr" --include="$*" \
-    bookworm "$target" "deb [signed-by=$keyring] $mirror bookworm main"
-}
-
-# An absolute link would lead the compiler out of the tree, to the host's own files.
-make_links_relative() {
-  local root=$1 link
-  shift
-  find "$@" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
-    ln -sfn "$(realpath -ms --relative-to="${link%/*}" "$root$(readlink "$link")")" "$link"
-  done
-}
-
-# Makes each tool run on Debian 12's C library, whatever the host has.
-wrap_tools() {
-  local tools=$1 loader program magic
-  loader=$(echo "$tools/usr/lib/$(uname -m)-linux-gnu"/ld-linux-*.so.?)
-  find "$tools"/usr/bin/{aarch64-linux-gnu-*,protoc} "$tools"/usr/lib/{gcc*,linux-kbuild-*} \
-    -type f -executable ! -name '*.so*' ! -name '*.elf' -print0 |
-    while IFS= read -rd '' program; do
-      IFS= read -rn 4 magic <"$program"
-      [[ $magic == $'\x7fELF' ]] || continue
-      mv "$program" "$program.elf"
-      # shellcheck disable=SC2016  # The wrapper expands these.
-      printf '#!/bin/sh\nexec %q --library-path %q --argv0 "$0" %q "$@"\n' \
-        "$loader" "${loader%/*}" "$program.elf" >"$program"
-      chmod +x "$program"
-    done
-}
-
-# A newer host's cross compiler would link against symbols that the guest's libraries lack.
+# The modules need the compiler that built the kernel.
 make_tools() {
-  local tools=$1/tools architecture compiler=g++-12-aarch64-linux-gnu
+  local tools=$1/tools architecture compiler=gcc-12-aarch64-linux-gnu
   architecture=$(dpkg --print-architecture)
-  [[ $architecture != arm64 ]] || compiler=g++-12
-  extract_packages "$architecture" "$tools" "$compiler" linux-kbuild-6.1 protobuf-compiler
+  [[ $architecture != arm64 ]] || compiler=gcc-12
+  extract_packages bookworm "$architecture" "$tools" "$compiler" linux-kbuild-6.1
   make_links_relative "$tools" "$tools/usr/lib"
-  # This linker script names absolute paths. Without it the linker finds the sysroot's.
-  rm -f "$tools"/usr/aarch64-linux-gnu/lib/libc.{so,a}
-  wrap_tools "$tools"
+  wrap_tools "$tools" "$tools"/usr/bin/aarch64-linux-gnu-* "$tools"/usr/lib/{gcc*,linux-kbuild-*}
 }
 
 make_sysroot() {
   local image=$1 sysroot=$1/sysroot
-  extract_packages arm64 "$sysroot" "${GUEST_PACKAGES[@]}" "${DEVELOPMENT_PACKAGES[@]}"
-  make_links_relative "$sysroot" "$sysroot/usr/lib/aarch64-linux-gnu"
+  extract_packages bookworm arm64 "$sysroot" "${GUEST_PACKAGES[@]}" linux-headers-arm64
   ln -s mawk "$sysroot/usr/bin/awk"
   mv "$sysroot"/boot/vmlinuz-* "$image/kernel"
 
@@ -110,29 +59,26 @@ make_disk() {
   cp -al "$image/sysroot" "$tree"
   rm -rf "$tree"/usr/{include,src,lib/gcc,lib/modules/*,share/{doc,locale,man}} \
     "$tree"/usr/lib/aarch64-linux-gnu/*.a "$tree"/etc/{passwd,group,hostname,resolv.conf}
+  # dpkg warns of each package that has no list of files.
+  sed -n "s|^Package: \(.*\)|\1.list|p" "$tree/var/lib/dpkg/status" |
+    (cd "$tree/var/lib/dpkg/info" && xargs touch)
   # An ordinary user's tar drops these modes, and fakeroot records that user's files as root's.
   chmod 1777 "$tree"/{tmp,var/tmp}
   chmod u+s "$tree/usr/bin/sudo"
-  fakeroot mke2fs -q -t ext4 -O ^has_journal -d "$tree" "$image/root.img" 1G >/dev/null
+  fakeroot mke2fs -q -t ext4 -d "$tree" "$image/root.img" 1G >/dev/null
   rm -r "$tree"
+}
+
+make_image() {
+  require depmod dpkg fakeroot mke2fs mmdebstrap
+  make_tools "$1"
+  make_sysroot "$1"
+  make_initramfs_tree "$1"
+  make_disk "$1"
 }
 
 ensure_image() {
   local image
   image=$(image_dir)
-  [[ ! -e $image/complete ]] || return 0
-  require depmod dpkg fakeroot flock mke2fs mmdebstrap
-  mkdir -p "${image%/*}"
-  (
-    flock 9
-    [[ ! -e $image/complete ]] || exit 0
-    say "making the image in $image (once; downloads about 300 MB)"
-    rm -rf "$image"
-    mkdir "$image"
-    make_tools "$image"
-    make_sysroot "$image"
-    make_initramfs_tree "$image"
-    make_disk "$image"
-    touch "$image/complete"
-  ) 9>"${image%/*}/lock"
+  make_once "$image" "the board's image" make_image "$image"
 }

@@ -14,24 +14,9 @@ KERNEL_ARGUMENTS=(
   cryptomgr.notests systemd.unit=multi-user.target systemd.show_status=error
 )
 
-guest_ssh() {
-  ssh -F /dev/null -T -p "$(<ssh-port)" -i client-key -o IdentitiesOnly=yes -o BatchMode=yes \
-    -o UserKnownHostsFile=known-hosts -o HostKeyAlias=board -o LogLevel=ERROR \
-    -o KexAlgorithms=curve25519-sha256 -o ControlPath=ssh-control "$@"
-}
-
 # A pid alone could be stale, and by now another process's.
 is_running() {
   [[ -s qemu.pid ]] && grep -qszxF "$PWD/qemu.pid" "/proc/$(<qemu.pid)/cmdline"
-}
-
-make_keys() {
-  local layer=$1
-  rm -f client-key client-key.pub
-  ssh-keygen -q -t ed25519 -N '' -C board -f client-key
-  ssh-keygen -q -t ed25519 -N '' -C board -f "$layer/etc/ssh/host-key"
-  cp client-key.pub "$layer/etc/ssh/authorized-keys"
-  echo "board $(<"$layer/etc/ssh/host-key.pub")" >known-hosts
 }
 
 make_initramfs() {
@@ -57,21 +42,28 @@ make_device_tree() {
   fdtput -t s board.dtb / model \
     "tegraprof virtual board (synthetic data), in the likeness of a Jetson AGX Orin"
   fdtput -t s board.dtb / compatible nvidia,p3737-0000+p3701-0005 nvidia,p3701-0005 nvidia,tegra234
+  # Thirteen digits, like a module's, and another for each guest.
+  fdtput -t s board.dtb / serial-number "$(printf '000%05d%05d' "$RANDOM" "$RANDOM")"
+}
+
+# launch_qemu PORT: that port leads to the daemon, and the next to sshd.
+launch_qemu() {
+  local port=$1 network=user,id=net,restrict=on,ipv6=off
+  network+=,hostfwd=tcp:127.0.0.1:$port-:7415,hostfwd=tcp:127.0.0.1:$((port + 1))-:22
+  qemu-system-aarch64 "${MACHINE[@]}" -daemonize -pidfile "$PWD/qemu.pid" \
+    -kernel kernel -initrd initramfs.cpio -dtb board.dtb \
+    -append "${KERNEL_ARGUMENTS[*]}" -serial file:console.log \
+    -drive file=disk.img,format=raw,if=none,id=root,cache=unsafe \
+    -device virtio-blk-device,drive=root \
+    -netdev "$network" -device virtio-net-device,netdev=net </dev/null >qemu.log 2>&1
 }
 
 # Only binding a port proves it free, so qemu is offered ports until it takes a pair.
-launch_qemu() {
-  local image=$1 port network
+launch_on_free_ports() {
+  local port
   for _ in {1..20}; do
     port=$((20000 + RANDOM % 6000 * 2))
-    network=user,id=net,restrict=on,ipv6=off
-    network+=,hostfwd=tcp:127.0.0.1:$port-:7415,hostfwd=tcp:127.0.0.1:$((port + 1))-:22
-    if qemu-system-aarch64 "${MACHINE[@]}" -daemonize -pidfile "$PWD/qemu.pid" \
-      -kernel "$image/kernel" -initrd initramfs.cpio -dtb board.dtb \
-      -append "${KERNEL_ARGUMENTS[*]}" -serial file:console.log \
-      -drive "file=${image//,/,,}/root.img,format=raw,if=none,id=root,readonly=on" \
-      -device virtio-blk-device,drive=root \
-      -netdev "$network" -device virtio-net-device,netdev=net </dev/null >qemu.log 2>&1; then
+    if launch_qemu "$port"; then
       echo "$port" >port
       echo "$((port + 1))" >ssh-port
       return
@@ -85,6 +77,8 @@ launch_qemu() {
 # connections from the start, and lets them hang.
 connect() {
   local deadline=$((SECONDS + BOOT_TIMEOUT_S))
+  rm -f ssh-control
+  : >ssh.log
   while is_running && ((SECONDS < deadline)); do
     if grep -q "board is up" console.log &&
       guest_ssh -M -N -f -o ConnectTimeout=30 root@127.0.0.1 </dev/null >ssh.log 2>&1; then
@@ -92,7 +86,8 @@ connect() {
     fi
     sleep 0.2
   done
-  return 1
+  tail -n 40 console.log ssh.log >&2
+  die "the guest did not come up; its whole console is in $PWD/console.log"
 }
 
 start_machine() {
@@ -105,22 +100,57 @@ start_machine() {
   mkdir -p "$1"
   cd -P "$1" || exit
   ! is_running || die "a board is already running in $PWD"
-  rm -f ssh-control
-  : >ssh.log
 
   make_initramfs "$image"
   make_device_tree
   trap 'stop_machine .' EXIT
-  launch_qemu "$image"
-  if ! connect; then
-    tail -n 40 console.log ssh.log >&2
-    die "the guest did not come up; its whole console is in $PWD/console.log"
-  fi
+  cp --sparse=always "$image/root.img" disk.img
+  ln -sf "$image/kernel" kernel
+  launch_on_free_ports
+  make_ssh_wrapper
+  connect
+  guest_ssh root@127.0.0.1 dpkg --install "$GUEST_DEB" </dev/null >dpkg.log 2>&1 ||
+    die "the package did not install: $(<dpkg.log)"
   trap - EXIT
 }
 
-run_in_guest() {
+enter_running() {
   if ! { [[ -d $1 ]] && cd -P "$1" && is_running; }; then die "no board is running in $1"; fi
+}
+
+# qemu ends when the guest resets, so that an oops cannot pass for a reboot. Another takes its disk.
+reboot_machine() {
+  enter_running "$1"
+  local deadline=$((SECONDS + BOOT_TIMEOUT_S))
+  # The shutdown may take the connection before the answer.
+  guest_ssh root@127.0.0.1 systemctl start --no-block --job-mode=replace-irreversibly \
+    reboot.target 2>ssh.log || true
+  while is_running; do
+    ((SECONDS < deadline)) || die "the guest did not shut down: $(<ssh.log)"
+    sleep 0.05
+  done
+  mv console.log console-before-reboot.log
+  grep -q 'reboot: Restarting system' console-before-reboot.log ||
+    die "the guest crashed; see $PWD/console-before-reboot.log"
+  # The ports are free only once the last of the old qemu's threads has gone.
+  until launch_qemu "$(<port)"; do
+    if ((SECONDS >= deadline)) || ! grep -qE 'host forwarding rule|lock' qemu.log; then
+      die "qemu failed: $(<qemu.log)"
+    fi
+    sleep 0.2
+  done
+  connect
+}
+
+# qemu's firmware has no suspend. The kernel's test of hibernation goes as far: it freezes the tasks
+# and devices, suspends timekeeping, waits five seconds and resumes.
+suspend_machine() {
+  enter_running "$1"
+  guest_ssh root@127.0.0.1 'echo core >/sys/power/pm_test && echo disk >/sys/power/state'
+}
+
+run_in_guest() {
+  enter_running "$1"
   shift
   # The guest's shell splits the command again, so each word goes in quotes.
   guest_ssh root@127.0.0.1 "exec ${*@Q}"
@@ -130,9 +160,9 @@ stop_machine() {
   [[ -d $1 ]] || die "$1 is not a folder"
   cd -P "$1" || exit
   if is_running; then
-    # The guest keeps nothing, so it needs no orderly shutdown.
+    # The disk is thrown away, so it needs no orderly shutdown.
     kill -KILL "$(<qemu.pid)"
     while is_running; do sleep 0.05; done
   fi
-  rm -f qemu.pid port ssh-port initramfs.cpio
+  rm -f qemu.pid port ssh-port initramfs.cpio disk.img kernel
 }
