@@ -47,7 +47,7 @@ make_toolchain() {
   libraries=$sysroot/usr/lib/$(triplet_of "$architecture")
   make_compiler "$architecture" "$folder"
   extract_packages bullseye "$architecture" "$sysroot" "${SYSROOT_PACKAGES[@]}"
-  make_links_relative "$sysroot" "$sysroot/usr/lib"
+  make_links_relative "$sysroot" "$sysroot"
   rm "$libraries"/lib{protobuf,protobuf-lite,sqlite3,z,zstd}.so
 }
 
