@@ -14,3 +14,4 @@ endfunction()
 
 add_pytest(system)
 add_pytest(board)
+add_pytest(package)

@@ -1,0 +1,112 @@
+"""What is in the packages, and what it needs."""
+
+import re
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from harness.programs import REPO, run
+
+GLIBC = {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"}
+LOADERS = {"ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"}
+MACHINES = {"arm64": "AArch64", "amd64": "X86-64"}
+DEVICE_PROGRAMS = {"tegraprofd", "tegraprofctl", "libtegraprof-probe.so"}
+PROGRAMS = {
+    "tegraprofd": DEVICE_PROGRAMS,
+    "tegraprof": DEVICE_PROGRAMS | {"tegraprof-collect", "tegraprof-report"},
+}
+MANUALS = {
+    "tegraprofd": {"tegraprofd.8.gz", "tegraprofd.conf.5.gz", "tegraprofctl.1.gz"},
+    "tegraprof": {"tegraprof-collect.1.gz", "tegraprof-report.1.gz"},
+}
+
+
+def files_under(folder):
+    return [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
+
+
+@pytest.fixture(scope="module", params=[f"{p}_{a}" for p in PROGRAMS for a in MACHINES])
+def package(request, debs, tmp_path_factory):
+    name, architecture = request.param.split("_")
+    deb, tree = debs[name, architecture], tmp_path_factory.mktemp(request.param)
+    run("dpkg-deb", "--extract", deb, tree)
+    programs = {
+        path.name: run("readelf", "--wide", "-hldV", "--dyn-syms", path).stdout
+        for path in files_under(tree)
+        if path.read_bytes().startswith(b"\x7fELF")
+    }
+    assert set(programs) == PROGRAMS[name]
+    return SimpleNamespace(
+        name=name, architecture=architecture, deb=deb, tree=tree, programs=programs
+    )
+
+
+def test_it_needs_only_glibc_2_31_and_libsystemd(package):
+    depends = run("dpkg-deb", "--field", package.deb, "Depends").stdout
+    assert depends == "libc6 (>= 2.31), libsystemd0\n"
+    # Ubuntu 20.04 has systemd 245.
+    newest = {"GLIBC": (2, 31), "LIBSYSTEMD": (245,)}
+    for name, elf in package.programs.items():
+        assert MACHINES[package.architecture] in elf
+        needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", elf))
+        allowed = GLIBC | LOADERS | ({"libsystemd.so.0"} if name == "tegraprofd" else set())
+        assert "libc.so.6" in needed and needed <= allowed, name
+        versions = re.findall(r"Name: (\w+?)_(\S+) +Flags", elf)
+        assert versions
+        for library, version in versions:
+            assert tuple(map(int, version.split("."))) <= newest[library], name
+        assert not re.search(r"\((RPATH|RUNPATH)\)", elf), name
+
+
+def test_its_programs_are_hardened(package):
+    for name, elf in package.programs.items():
+        assert re.search(r"Type: +DYN", elf), name
+        assert "GNU_RELRO" in elf and "BIND_NOW" in elf, name
+        assert re.search(r"GNU_STACK.* RW  ", elf), name
+        assert "__stack_chk_fail" in elf and re.search(r"__\w+_chk@", elf), name
+
+
+def test_the_probe_exports_only_its_entry_points(package):
+    symbols = re.findall(
+        r"(?:GLOBAL|WEAK|UNIQUE) +DEFAULT +\d+ (\S+)", package.programs["libtegraprof-probe.so"]
+    )
+    assert sorted(symbols) == ["InitializeInjection", "InitializeInjectionNvtx2"]
+
+
+def test_it_has_its_manuals_and_completion(package):
+    share, pages = package.tree / "usr/share", MANUALS[package.name]
+    assert {path.name for path in files_under(share / "man")} == pages
+    commands = {path.name for path in (package.tree / "usr/bin").iterdir()}
+    assert {path.name for path in files_under(share / "bash-completion")} == commands
+
+
+def test_only_the_daemons_package_has_a_service(package):
+    units = [path.name for path in package.tree.rglob("*.service")]
+    assert units == (["tegraprofd.service"] if package.name == "tegraprofd" else [])
+
+
+def test_it_credits_every_library_that_the_linker_was_given(package):
+    build = REPO / f"build/package-{package.architecture}"
+    targets = [name.removeprefix("lib").removesuffix(".so") for name in package.programs]
+    commands = run("ninja", "-C", build, "-t", "commands", *targets).stdout
+    linked = set(re.findall(r"/usr/lib/\S*lib([\w-]+)\.a\b", commands))
+    assert "zstd" in linked
+    debian_names = {"crypto": "libssl-dev", "protobuf-lite": "libprotobuf-dev", "z": "zlib1g-dev"}
+    docs = package.tree / "usr/share/doc" / package.name
+    credits = (docs / "copyright").read_text()
+    assert (REPO / "LICENSE").read_text() in credits
+    for library in linked | {"stdc++-10", "boost1.74", "cli11"}:
+        name = debian_names.get(library, f"lib{library}-dev")
+        assert re.search(rf"\({re.escape(name)} \d", credits)
+        assert "copyright" in (docs / "libraries" / name).read_text().lower()
+
+
+def test_lintian_finds_no_error_or_warning(debs):
+    if not shutil.which("lintian"):
+        pytest.skip("lintian is not installed")
+    files = [debs[name, "arm64"] for name in PROGRAMS]
+    assert run("lintian", "--fail-on", "error,warning", *files).stdout == ""
+
+
+def test_an_unknown_architecture_is_bad_usage():
+    assert "usage:" in run(REPO / "scripts/package", "armhf", expect=2).stderr
