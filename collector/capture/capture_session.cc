@@ -50,7 +50,7 @@ void CaptureSession::Request() {
   if (has_started_ && frames_received_ == 0 && is_ending()) return GiveUp(*outage_);
   wire::Frame frame;
   wire::StartRequest& request = *frame.mutable_start_request();
-  request.mutable_sources()->Add(settings_.sources.begin(), settings_.sources.end());
+  for (const std::string& source : settings_.sources) request.add_sources(source);
   request.set_token(token_);
   request.set_frames_received(frames_received_);
   if (settings_.duration) {

@@ -69,7 +69,7 @@ class Recording {
       wire::Origin& origin = *first.mutable_origin();
       origin.set_format(kFormat);
       origin.set_host(options_.host);
-      origin.mutable_requested_sources()->Add(options_.sources.begin(), options_.sources.end());
+      for (const std::string& source : options_.sources) origin.add_requested_sources(source);
       folder_.AppendFrame(EncodeFrame(first));
     }
     folder_.AppendFrame(frame);
