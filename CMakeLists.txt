@@ -30,7 +30,6 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
-set(config_dir /etc/tegraprof)
 include(cmake/dependencies.cmake)
 
 # Each component is one Debian package.
@@ -53,7 +52,3 @@ if(TEGRAPROF_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-
-# With glibc 2.31 nothing else brings this file STDERR_FILENO.
-set_property(SOURCE daemon/server/service_manager.cc DIRECTORY daemon/server
-  PROPERTY COMPILE_OPTIONS -include unistd.h)

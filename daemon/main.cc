@@ -20,6 +20,7 @@ namespace tegraprof {
 namespace {
 
 constexpr char kJournalName[] = "undo";
+constexpr char kSystemConfigFile[] = "/etc/tegraprof/tegraprofd.conf";
 constexpr char kDefaultStateDir[] = "/var/lib/tegraprof";
 
 struct Arguments {
@@ -31,6 +32,12 @@ struct Arguments {
   bool insecure = false;
   bool restore = false;
 };
+
+// An installation under a prefix of its own has its own etc, wherever it has been put.
+fs::path DefaultConfigFile() {
+  const fs::path own = ProgramFolder().parent_path() / fs::path(kSystemConfigFile).relative_path();
+  return access(own.c_str(), F_OK) == 0 ? own : kSystemConfigFile;
+}
 
 Config Configure(const Arguments& arguments, const fs::path& file) {
   Config config = arguments.config || fs::exists(file) ? LoadConfig(file) : Config();
@@ -78,7 +85,7 @@ int RunDaemon(const Arguments& arguments) {
   service::StartLog();
   const fs::path runtime_dir = arguments.runtime_dir.value_or(RuntimeDir());
   if (arguments.restore) return Restore(runtime_dir);
-  const fs::path config_file = fs::absolute(arguments.config.value_or(TEGRAPROF_CONFIG_FILE));
+  const fs::path config_file = fs::absolute(arguments.config.value_or(DefaultConfigFile()));
   const Config config = Configure(arguments, config_file);
   service::SetLogLevel(config.log_level);
   const fs::path prefix = arguments.root.value_or("/");
@@ -126,7 +133,7 @@ int main(int argc, char** argv) {
   Arguments arguments;
   Program program("tegraprofd", "Records PVA, DLA, video engines, CUDA and NVTX for collectors.");
   Options options = program.options();
-  options.Value("--config", "FILE", arguments.config, "Default: " TEGRAPROF_CONFIG_FILE);
+  options.Value("--config", "FILE", arguments.config, std::string("Default: ") + kSystemConfigFile);
   options.Flag("--insecure", arguments.insecure, "Serve collectors over plain TCP, with no keys");
   options.Value("--listen", "ADDR:PORT", arguments.listen,
                 "Default: port 7415 of every address, or of loopback with --insecure");
