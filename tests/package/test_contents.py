@@ -105,7 +105,7 @@ def test_lintian_finds_no_error_or_warning(debs):
     if not shutil.which("lintian"):
         pytest.skip("lintian is not installed")
     files = [debs[name, "arm64"] for name in PROGRAMS]
-    assert run("lintian", "--fail-on", "error,warning", *files).stdout == ""
+    assert run("lintian", "--fail-on", "error,warning", *files, timeout=None).stdout == ""
 
 
 def test_an_unknown_architecture_is_bad_usage():

@@ -8,8 +8,6 @@ import pytest
 from harness.programs import BIN, REPO, run
 
 PROGRAMS = ["tegraprofd", "tegraprofctl", "tegraprof-collect", "tegraprof-report"]
-# The collector runs these through ssh; nobody types them.
-INTERNAL = {"launch", "supervise", "signal"}
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
@@ -19,7 +17,7 @@ def choices(program, *subcommand):
     options = set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.M))
     listing = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
     assert "--help" in options
-    return options, set(re.findall(r"^  (\w+)", listing, re.M)) - INTERNAL
+    return options, set(re.findall(r"^  (\w+)", listing, re.M))
 
 
 def entries(page, *sections):
