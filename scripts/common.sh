@@ -43,7 +43,7 @@ install_build_packages() {
 
 install_test_packages() {
   install_build_packages
-  install_packages libgmock-dev libgtest-dev openssl python3-pytest
+  install_packages bash-completion groff-base libgmock-dev libgtest-dev openssl python3-pytest
 }
 
 install_board_packages() {

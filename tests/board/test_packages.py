@@ -1,9 +1,10 @@
 """The arm64 package and the services' drop-in, under a real systemd."""
 
+import os
 import subprocess
 
 import pytest
-from harness.programs import REPO, run, wait_until
+from harness.programs import REPO, Collector, run, wait_until
 
 DEB = "/var/cache/board/tegraprofd.deb"
 NEXT_DEB = "/tmp/tegraprofd-next.deb"
@@ -44,6 +45,15 @@ def copy_next_version(board, folder):
         subprocess.run(words, stdin=file, check=True)
 
 
+def pair_and_record(board, folder):
+    """As a new user would, since a newly installed daemon knows no collector."""
+    path = f"{board.folder / 'bin'}:{os.environ['PATH']}"
+    env = dict(os.environ, PATH=path, XDG_CONFIG_HOME=str(folder))
+    arguments = ["--host", f"jetson@{board.address}", "--pair"]
+    board.collectors.append(Collector(folder / "capture", *arguments, env=env))
+    return board.collectors[-1].recording()
+
+
 def test_install_upgrade_remove_and_purge(fresh, tmp_path):
     assert (fresh.unit("ActiveState"), fresh.unit("UnitFileState")) == ("inactive", "disabled")
     assert fresh.sh("getent group tegraprof").startswith("tegraprof:")
@@ -52,9 +62,10 @@ def test_install_upgrade_remove_and_purge(fresh, tmp_path):
     assert fresh.unit("ActiveState") == "inactive", "an upgrade started it"
 
     fresh.sh(f"echo '# mine' >>{CONFIG}; systemctl enable --now tegraprofd")
-    fresh.sh("echo mine >/var/lib/tegraprof/note")
+    pair_and_record(fresh, tmp_path).stop()
     sums = f"find {CONFIG} /var/lib/tegraprof -type f | sort | xargs sha256sum"
     pid, kept = fresh.unit("MainPID"), fresh.sh(sums)
+    assert "/var/lib/tegraprof/" in kept
     copy_next_version(fresh, tmp_path)
     fresh.sh(f"dpkg --install {NEXT_DEB}")
     assert fresh.unit("MainPID") not in (pid, "0")
@@ -72,7 +83,7 @@ def test_install_upgrade_remove_and_purge(fresh, tmp_path):
     assert fresh.sh("getent group tegraprof", expect=2) == ""
 
 
-def test_the_drop_in_gives_the_probes_to_a_confined_service_that_starts_first(fresh):
+def test_the_drop_in_gives_the_probes_to_a_confined_service_that_starts_first(fresh, tmp_path):
     def tell(*commands):
         fresh.sh(f"printf '%s\\n' {' '.join(map(repr, commands))} >/run/camera.in")
 
@@ -89,12 +100,13 @@ def test_the_drop_in_gives_the_probes_to_a_confined_service_that_starts_first(fr
         pid = int(fresh.sh(answers).split()[1])
         fresh.sh("test ! -e /run/tegraprof")
 
-        fresh.configure()
-        capture = fresh.record()
+        fresh.sh("systemctl start tegraprofd")
+        capture = pair_and_record(fresh, tmp_path)
         wait_until(lambda: fresh.status()["nvtx"][0] == "working", "the probe has found the daemon")
         tell("ranges 3")
         wait_until(lambda: len(fresh.sh(answers).split()) == 3, "the service has made its ranges")
-        assert [(span.name, span.pid) for span in capture.stop().spans()] == [("range", pid)] * 3
+        spans = capture.stop().spans(source="nvtx")
+        assert [(span.name, span.pid) for span in spans] == [("range", pid)] * 3
 
         # The link is left dangling, and must not keep the service from starting.
         fresh.sh("set -e; dpkg --purge tegraprofd; systemctl restart camera")

@@ -25,6 +25,12 @@ def files_under(folder):
     return [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
 
 
+def build_commands(package):
+    build = REPO / f"build/package-{package.architecture}"
+    targets = [name.removeprefix("lib").removesuffix(".so") for name in package.programs]
+    return run("ninja", "-C", build, "-t", "commands", *targets).stdout
+
+
 @pytest.fixture(scope="module", params=[f"{p}_{a}" for p in PROGRAMS for a in MACHINES])
 def package(request, debs, tmp_path_factory):
     name, architecture = request.param.split("_")
@@ -63,7 +69,10 @@ def test_its_programs_are_hardened(package):
         assert re.search(r"Type: +DYN", elf), name
         assert "GNU_RELRO" in elf and "BIND_NOW" in elf, name
         assert re.search(r"GNU_STACK.* RW  ", elf), name
-        assert "__stack_chk_fail" in elf and re.search(r"__\w+_chk@", elf), name
+        assert "__stack_chk_fail" in elf, name
+    # A small program may call nothing that has a checked form, so its symbols would not tell.
+    compiles = [line for line in build_commands(package).splitlines() if " -c " in line]
+    assert compiles and all("-O2" in line and "-D_FORTIFY_SOURCE=2" in line for line in compiles)
 
 
 def test_the_probe_exports_only_its_entry_points(package):
@@ -86,10 +95,7 @@ def test_only_the_daemons_package_has_a_service(package):
 
 
 def test_it_credits_every_library_that_the_linker_was_given(package):
-    build = REPO / f"build/package-{package.architecture}"
-    targets = [name.removeprefix("lib").removesuffix(".so") for name in package.programs]
-    commands = run("ninja", "-C", build, "-t", "commands", *targets).stdout
-    linked = set(re.findall(r"/usr/lib/\S*lib([\w-]+)\.a\b", commands))
+    linked = set(re.findall(r"/usr/lib/\S*lib([\w-]+)\.a\b", build_commands(package)))
     assert "zstd" in linked
     debian_names = {"crypto": "libssl-dev", "protobuf-lite": "libprotobuf-dev", "z": "zlib1g-dev"}
     docs = package.tree / "usr/share/doc" / package.name
