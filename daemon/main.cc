@@ -67,8 +67,9 @@ UniqueFd LockRuntimeDir(const fs::path& dir) {
 PrivateKey PrepareKeys(const fs::path& state_dir, const BoardRoot& root,
                        const AuthorizedKeys& keys) {
   try {
+    PrivateKey key = LoadDeviceKey(state_dir, root);
     for (const std::string& problem : keys.List().problems) spdlog::warn("{}", problem);
-    return LoadDeviceKey(state_dir, root);
+    return key;
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::permission_denied) throw;
     throw std::runtime_error(error.what() + std::string("; run as root, or give --state-dir"));

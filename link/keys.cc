@@ -13,6 +13,10 @@ namespace {
 
 constexpr std::string_view kIdPrefix = "sha256:";
 
+// Before a program's first use of OpenSSL, which is to make or read its key. The packages bring
+// their own release, and the machine's openssl.cnf may be written for another.
+void IgnoreSystemConfiguration() { OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr); }
+
 // Without this OpenSSL would ask the terminal for the password of an encrypted key.
 int NoPassword(char*, int, int, void*) { return -1; }
 
@@ -57,6 +61,7 @@ KeyId KeyId::Of(EVP_PKEY* key) {
 PrivateKey::PrivateKey(EVP_PKEY* key) : key_(key, EVP_PKEY_free) {}
 
 PrivateKey PrivateKey::Generate() {
+  IgnoreSystemConfiguration();
   const auto maker = Own(EVP_PKEY_CTX_new_id(EVP_PKEY_ED25519, nullptr), EVP_PKEY_CTX_free);
   EVP_PKEY* key = nullptr;
   CheckOpenSsl(EVP_PKEY_keygen_init(maker.get()) == 1 && EVP_PKEY_keygen(maker.get(), &key) == 1,
@@ -65,6 +70,7 @@ PrivateKey PrivateKey::Generate() {
 }
 
 std::optional<PrivateKey> PrivateKey::FromPem(std::string_view text) {
+  IgnoreSystemConfiguration();
   std::optional<PrivateKey> found;
   ReadEach(text, PEM_read_bio_PrivateKey, [&](EVP_PKEY* key) { found = PrivateKey(key); });
   return found;

@@ -9,10 +9,16 @@ namespace {
 
 constexpr long kMaxChainBytes = 16 << 10;
 
+SSL_CTX* NewContext() {
+  SSL_CTX* context = SSL_CTX_new(TLS_method());
+  CheckOpenSsl(context != nullptr, "cannot set up TLS");
+  return context;
+}
+
 }  // namespace
 
 TlsContext::TlsContext(Side side, const PrivateKey& key, CertificateChain chain)
-    : side_(side), context_(Own(SSL_CTX_new(TLS_method()), SSL_CTX_free)) {
+    : side_(side), context_(NewContext(), SSL_CTX_free) {
   SSL_CTX* context = native();
   SSL_CTX_set_security_level(context, kSecurityLevel);
   SSL_CTX_set_max_cert_list(context, kMaxChainBytes);

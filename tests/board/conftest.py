@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -16,26 +17,37 @@ class Board:
         self.address = f"127.0.0.1:{(folder / 'port').read_text().strip()}"
         self.collectors = []
         self.config = None
+        self.env = os.environ | {
+            "PATH": f"{folder / 'bin'}:{os.environ['PATH']}",
+            "XDG_CONFIG_HOME": str(folder.parent / "home"),
+        }
 
     def sh(self, script, expect=0):
         result = run(BOARD, "run", self.folder, "sh", "-c", script, expect=expect)
         return result.stdout + result.stderr
 
     def configure(self, config=""):
-        """The shipped configuration, plus what lets the forwarded port reach the daemon."""
+        """The shipped configuration, plus these lines."""
         if config != self.config:
             self.sh(f"""
                 file=/etc/tegraprof/tegraprofd.conf
                 [ -e $file.shipped ] || cp $file $file.shipped
-                {{ cat $file.shipped; echo 'listen = 0.0.0.0'; echo '{config}'; }} >$file
+                {{ cat $file.shipped; echo '{config}'; }} >$file
                 systemctl reset-failed; systemctl restart tegraprofd""")
         self.config = config
 
+    def collect(self, *arguments, user="jetson", address=None, env=None, **options):
+        folder = self.folder.parent / f"capture-{len(self.collectors)}"
+        words = ["--host", f"{user}@{address or self.address}", *arguments]
+        self.collectors.append(Collector(folder, *words, env=self.env | (env or {}), **options))
+        return self.collectors[-1]
+
     def record(self, *arguments):
         self.sh("echo >/proc/tegra_truth")
-        folder = self.folder.parent / f"capture-{len(self.collectors)}"
-        self.collectors.append(Collector(folder, "--host", self.address, "--insecure", *arguments))
-        return self.collectors[-1].recording()
+        return self.collect("--pair", *arguments).recording()
+
+    def do(self, action):
+        run(BOARD, action, self.folder)
 
     def profile(self, script):
         capture = self.record()

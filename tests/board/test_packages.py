@@ -1,10 +1,9 @@
 """The arm64 package and the services' drop-in, under a real systemd."""
 
-import os
 import subprocess
 
 import pytest
-from harness.programs import REPO, Collector, run, wait_until
+from harness.programs import REPO, run, wait_until
 
 DEB = "/var/cache/board/tegraprofd.deb"
 NEXT_DEB = "/tmp/tegraprofd-next.deb"
@@ -47,11 +46,7 @@ def copy_next_version(board, folder):
 
 def pair_and_record(board, folder):
     """As a new user would, since a newly installed daemon knows no collector."""
-    path = f"{board.folder / 'bin'}:{os.environ['PATH']}"
-    env = dict(os.environ, PATH=path, XDG_CONFIG_HOME=str(folder))
-    arguments = ["--host", f"jetson@{board.address}", "--pair"]
-    board.collectors.append(Collector(folder / "capture", *arguments, env=env))
-    return board.collectors[-1].recording()
+    return board.collect("--pair", env={"XDG_CONFIG_HOME": str(folder)}).recording()
 
 
 def test_install_upgrade_remove_and_purge(fresh, tmp_path):

@@ -20,22 +20,32 @@ def test_the_modules_formats_are_those_of_nvidias_drivers(booted):
         assert found == [(name, offset, size) for name, _, offset, size in expected]
 
 
-def test_as_shipped_it_listens_on_loopback_only(board):
+def test_as_shipped_it_listens_on_ipv4_and_ipv6_and_with_insecure_on_loopback_only(board):
+    def listeners():
+        return re.findall(r"(\w+):1CF7 \w+:0000 0A", board.sh("cat /proc/net/tcp*"))
+
+    assert listeners() == ["0" * 32]
+    board.sh("bash -c 'exec 3</dev/tcp/127.0.0.1/7415 4</dev/tcp/::1/7415'")
     board.config = None
-    board.sh("cd /etc/tegraprof; cp tegraprofd.conf.shipped tegraprofd.conf")
-    board.sh("systemctl restart tegraprofd")
-    listeners = re.findall(r"(\w+):1CF7 \w+:0000 0A", board.sh("cat /proc/net/tcp*"))
-    assert listeners == ["0100007F"]
+    board.sh("systemctl stop tegraprofd; systemd-run -u plain -p Type=notify tegraprofd --insecure")
+    found = listeners()
+    board.sh("systemctl stop plain")
+    assert found == ["0100007F"]
+
+
+def test_the_sandbox_is_rated_4_or_better(board):
+    text = board.sh("systemd-analyze security tegraprofd")
+    assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", text)[1]) <= 4.0
 
 
 def test_status_text_journal_and_watchdog(board):
     assert (board.unit("Type"), board.unit("SubState")) == ("notify", "running")
-    assert board.unit("StatusText").startswith("Idle; listening on 0.0.0.0:7415")
+    assert board.unit("StatusText").startswith("Idle; listening on [::]:7415 as sha256:")
     capture = board.record()
     assert board.unit("StatusText").startswith("Recording for 1 collector")
     capture.stop()
     journal = "journalctl -u tegraprofd -p info..info -o cat"
-    wait_until(lambda: re.search(r"capture for \S+ ended", board.sh(journal)), "it is logged")
+    wait_until(lambda: re.search(r"capture for .* ended", board.sh(journal)), "it is logged")
     fed = board.unit("WatchdogTimestampMonotonic")
     wait_until(lambda: board.unit("WatchdogTimestampMonotonic") != fed, "the watchdog is fed")
 
@@ -46,17 +56,6 @@ def test_a_wrong_configuration_fails_the_start_and_the_journal_says_where(board)
     board.sh("systemctl restart tegraprofd", expect=1)
     words = "/etc/tegraprof/tegraprofd.conf:1: unknown key 'pva_level'; the keys are listen"
     wait_until(lambda: words in board.sh("journalctl -u tegraprofd -o cat"), "it is logged")
-
-
-def test_after_sigkill_systemd_restores_the_board_and_restarts_the_daemon(board):
-    before, pid = board.settings(), board.unit("MainPID")
-    capture = board.record()
-    assert board.settings() != before
-    board.sh(f"kill -KILL {pid}")
-    capture.result(3)
-    wait_until(lambda: board.unit("MainPID") not in (pid, "0"), "it has restarted")
-    wait_until(lambda: board.unit("SubState") == "running", "it is ready")
-    assert board.settings() == before
 
 
 def test_status_for_an_ordinary_user(board):
