@@ -94,14 +94,15 @@ def test_after_sigkill_systemd_restores_and_restarts_and_the_capture_carries_on(
 def test_jobs_keep_their_true_times_across_a_suspend(board):
     capture = board.record()
     board.sh("submit-jobs chain")
+    before = board.truth()
+    board.sh("echo >/proc/tegra_truth")
     board.do("suspend")
     board.sh("submit-jobs chain")
     report = capture.stop()
-    truth = board.truth()
-    check_jobs(report, truth)
+    check_jobs(report, before + board.truth())
     (gap,) = report.gaps()
     assert gap.lost == 0 and "suspended for 5." in gap.reason
-    assert truth[len(truth) // 2 - 1].submit_ns < gap.start_ns
+    assert before[-1].submit_ns < gap.start_ns
 
 
 def test_an_old_cuptis_wall_clock_stamps_survive_a_step_of_that_clock(board):
