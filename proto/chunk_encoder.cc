@@ -26,7 +26,12 @@ void ChunkEncoder::FreeCompressor::operator()(ZSTD_CCtx* compressor) const {
 void ChunkEncoder::Add(const Track& track, const Event& event) {
   columns_.add_kind(static_cast<uint32_t>(event.kind));
   columns_.add_track(Intern(track));
-  columns_.add_name(Intern(event.name));
+  // A loop repeats its name, and comparing is quicker than hashing.
+  const auto& names = columns_.name();
+  const uint32_t last_name = names.empty() ? 0 : names.Get(names.size() - 1);
+  const bool repeats =
+      !names.empty() && columns_.strings(static_cast<int>(last_name)) == event.name;
+  columns_.add_name(repeats ? last_name : Intern(event.name));
   columns_.add_start_delta((event.start - previous_start_).count());
   columns_.add_arg_count(event.args.size());
   columns_.add_link_count(event.links.size());

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "daemon/clock/piecewise_clock.h"
+#include "daemon/clock/stamp_converter.h"
 #include "daemon/clock/timebase.h"
 
 namespace tegraprof {
@@ -50,6 +51,20 @@ TEST(Timebase, ThisMachinesCounterLandsBetweenTwoReadingsOfTheClock) {
   EXPECT_LE(*converted, after + 5us + timebase.error());
   EXPECT_FALSE(timebase.FromCounter(Ticks{0}));
   EXPECT_FALSE(timebase.FromCounter(Ticks{uint64_t{1} << 62}));
+}
+
+TEST(StampConverter, AgreesWithTheTimebaseWhicheverWayStampsStep) {
+  const Timebase clock;
+  StampConverter converter(clock);
+  const uint64_t now =
+      clock.counter_is_reliable() ? static_cast<uint64_t>(ReadCounter()) : ToNs(RawClock::Now());
+  for (const int back : {90'000, 89'999, 89'500, 60'000, 95'000, 94'000, 0}) {
+    RawTime time;
+    ASSERT_TRUE(converter.Convert(now - back, time));
+    EXPECT_LE(std::chrono::abs(time - *clock.FromProbeStamp(now - back)), Nanos(2));
+  }
+  RawTime unused;
+  EXPECT_FALSE(converter.Convert(now + (uint64_t{1} << 50), unused));
 }
 
 }  // namespace

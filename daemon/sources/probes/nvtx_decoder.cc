@@ -52,14 +52,14 @@ void NvtxDecoder::BeginBatch(Tid tid) {
 }
 
 void NvtxDecoder::Add(ProbeRecord& record) {
-  const std::optional<RawTime> stamped = clock_.FromProbeStamp(record.header.stamp);
-  if (!stamped) {
+  RawTime stamped;
+  if (!stamps_.Convert(record.header.stamp, stamped)) {
     ++unusable_;
     return;
   }
-  if (*stamped < since_) return;
+  if (stamped < since_) return;
   // The conversion is refined between passes, which must not reorder a thread's own records.
-  const RawTime time = thread_->latest = std::max(thread_->latest, *stamped);
+  const RawTime time = thread_->latest = std::max(thread_->latest, stamped);
   switch (record.header.type) {
     case RecordType::kPush:
       return Push(record, time);

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "daemon/clock/timebase.h"
+#include "daemon/clock/stamp_converter.h"
 #include "daemon/sources/probes/pool_reader.h"
 #include "daemon/sources/probes/process_names.h"
 #include "daemon/sources/source.h"
@@ -15,7 +15,7 @@ class NvtxDecoder {
  public:
   // Records from before `since` are left over from an earlier capture.
   NvtxDecoder(ProcessNames& names, const Timebase& clock, EventSink& sink, RawTime since)
-      : names_(names), clock_(clock), sink_(sink), since_(since) {}
+      : names_(names), stamps_(clock), sink_(sink), since_(since) {}
 
   // The records that follow are this thread's.
   void BeginBatch(Tid tid);
@@ -59,7 +59,7 @@ class NvtxDecoder {
   void Report(EventSink& sink, const Track& track, const Range& range, EventKind kind, RawTime end);
 
   ProcessNames& names_;
-  const Timebase& clock_;
+  StampConverter stamps_;
   EventSink& sink_;
   const RawTime since_;
   std::unordered_map<Tid, Thread> threads_;
