@@ -1,5 +1,5 @@
 # The probe uses only the headers here that need no library.
-add_library(base STATIC child_process.cc files.cc local_socket.cc quantities.cc text.cc)
+add_library(base STATIC child_process.cc files.cc local_socket.cc quantities.cc text.cc untrusted_socket.cc)
 target_link_libraries(base PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::boost)
 
 add_library(base_command_line STATIC command_line.cc)

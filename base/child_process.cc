@@ -60,12 +60,13 @@ ChildProcess::ChildProcess(const std::vector<std::string>& words, Kind kind, Str
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
   }
+  dup2(streams.input, STDIN_FILENO);
   dup2(streams.output, STDOUT_FILENO);
   dup2(streams.errors, STDERR_FILENO);
   // A script's background jobs ignore SIGINT, which --duration relies on.
   std::signal(SIGINT, SIG_DFL);
   sigset_t none{};
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (kind != Kind::kShielded) sigprocmask(SIG_SETMASK, &none, nullptr);
   _exit(Execute(words));
 }
 

@@ -21,17 +21,18 @@ class ChildProcess {
  public:
   enum class Kind {
     kForeground,  // Shares the terminal and its Ctrl-C, and is left running if we end.
+    kShielded,    // The same, but the signals that we have blocked stay blocked.
     kBackground,  // Has no terminal, and is asked to end when we do.
   };
 
-  // Descriptors for it to write to.
   struct Streams {
+    int input;
     int output;
     int errors;
   };
 
   ChildProcess(const std::vector<std::string>& words, Kind kind,
-               Streams streams = {STDOUT_FILENO, STDERR_FILENO});
+               Streams streams = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   ChildProcess(const ChildProcess&) = delete;
   ~ChildProcess();
 

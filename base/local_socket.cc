@@ -4,8 +4,6 @@
 #include <sys/un.h>
 
 #include <algorithm>
-#include <climits>
-#include <cstring>
 #include <vector>
 
 #include "base/errors.h"
@@ -35,35 +33,13 @@ ucred PeerCredentials(int socket) {
 }
 
 bool PeerIsInGroup(int socket, gid_t group) {
-  std::vector<gid_t> groups(NGROUPS_MAX);
-  socklen_t size = groups.size() * sizeof(gid_t);
+  socklen_t size = 0;
+  getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+  std::vector<gid_t> groups(size / sizeof(gid_t));
   if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) size = 0;
   groups.resize(size / sizeof(gid_t));
   groups.push_back(PeerCredentials(socket).gid);
   return std::find(groups.begin(), groups.end(), group) != groups.end();
-}
-
-LocalMessage ReceiveLocal(int socket) {
-  char byte = 0;
-  iovec data{&byte, 1};
-  // Room for one descriptor and no padding, so that the kernel closes any others.
-  alignas(cmsghdr) char space[CMSG_SPACE(sizeof(int))] = {};
-  msghdr header{.msg_iov = &data,
-                .msg_iovlen = 1,
-                .msg_control = space,
-                .msg_controllen = CMSG_LEN(sizeof(int))};
-  const ssize_t count = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  // A peer that left without reading our last message gives ECONNRESET once, ahead of its own.
-  LocalMessage message{
-      .arrived = count > 0,
-      .is_end = count == 0 || (count < 0 && errno != EAGAIN && errno != ECONNRESET)};
-  const cmsghdr* rights = count < 0 ? nullptr : CMSG_FIRSTHDR(&header);
-  if (rights && rights->cmsg_type == SCM_RIGHTS) {
-    int fd = -1;
-    std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
-    message.descriptor = UniqueFd(fd);
-  }
-  return message;
 }
 
 }  // namespace tegraprof

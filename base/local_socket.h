@@ -16,13 +16,4 @@ ucred PeerCredentials(int socket);
 // Whether the peer's process was in the group, as its own or a supplementary one.
 bool PeerIsInGroup(int socket, gid_t group);
 
-struct LocalMessage {
-  bool arrived = false;
-  bool is_end = false;
-  UniqueFd descriptor;
-};
-
-// Takes one message, if one is waiting, for the sake of the descriptor that it may carry.
-LocalMessage ReceiveLocal(int socket);
-
 }  // namespace tegraprof

@@ -64,11 +64,19 @@ UniqueFd LockRuntimeDir(const fs::path& dir) {
   return lock;
 }
 
+void LogProblems(const AuthorizedKeys& keys) {
+  try {
+    for (const std::string& problem : keys.List().problems) spdlog::warn("{}", problem);
+  } catch (const std::runtime_error& error) {
+    spdlog::error("no collector can be served: {}", error.what());
+  }
+}
+
 PrivateKey PrepareKeys(const fs::path& state_dir, const BoardRoot& root,
                        const AuthorizedKeys& keys) {
   try {
     PrivateKey key = LoadDeviceKey(state_dir, root);
-    for (const std::string& problem : keys.List().problems) spdlog::warn("{}", problem);
+    LogProblems(keys);
     return key;
   } catch (const std::system_error& error) {
     if (error.code() != std::errc::permission_denied) throw;

@@ -40,7 +40,12 @@ bool IsPlainName(std::string_view name) {
   return !name.empty() && !name.starts_with('-') && IsPlainWord(name);
 }
 
-bool HasTerminal() { return isatty(STDIN_FILENO) != 0; }
+bool IsBackgroundJob() {
+  const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+  return foreground > 0 && foreground != getpgrp();
+}
+
+bool HasTerminal() { return isatty(STDIN_FILENO) && !IsBackgroundJob(); }
 
 bool Ssh::IsInstalled() {
   try {
@@ -101,7 +106,7 @@ std::string Ssh::Run(const std::vector<std::string>& arguments) {
   const UniqueFd output = MakeMemoryFile();
   const UniqueFd errors = MakeMemoryFile();
   const int status = ChildProcess(Command(arguments, Input::kNone), ChildProcess::Kind::kForeground,
-                                  {output.get(), errors.get()})
+                                  {STDIN_FILENO, output.get(), errors.get()})
                          .Wait();
   const std::string said = Contents(errors);
   for (const std::string_view line : Split(said, "\r\n"))

@@ -11,6 +11,8 @@ namespace tegraprof {
 // A name that neither ssh nor a shell can take for anything else.
 bool IsPlainName(std::string_view name);
 
+// Whether the standard input is a terminal that belongs to another job, or to us.
+bool IsBackgroundJob();
 bool HasTerminal();
 
 // Runs tegraprofctl on a device, through the user's own ssh and its configuration. On a terminal

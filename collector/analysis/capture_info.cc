@@ -126,7 +126,7 @@ class Scanner {
 
   void Take(const wire::CommandResult& result) {
     info_.command = {ValidUtf8(result.program()), result.exit_status(), result.signal(),
-                     result.interrupted()};
+                     result.interrupted(), result.lost()};
   }
 
   // A key frame withdraws provisional chunks only once those that replace them are all there.

@@ -41,6 +41,7 @@ struct CommandOutcome {
   int exit_status = 0;
   int signal = 0;
   bool interrupted = false;
+  bool lost = false;
 };
 
 // All that a capture says besides its events.

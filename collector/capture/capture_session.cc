@@ -15,7 +15,8 @@ constexpr auto kHeartbeat = 500ms;
 constexpr Nanos kFirstRetryDelay = 100ms;
 constexpr Nanos kLongestRetryDelay = 2s;
 
-// For the link of a capture that the user has ended, or that is over and whose daemon seems gone.
+// For the link of a capture that the user has interrupted, or that is over and whose daemon seems
+// gone.
 constexpr Nanos kLastPatience = 10s;
 
 // For the daemon to close the connection, which shows that it has had our last word.
@@ -108,9 +109,12 @@ void CaptureSession::Stop() {
   if (over_ || std::exchange(stop_requested_, true)) return;
   end_at_ = std::min(end_at_, Clock::now());
   if (connection_ && connection_->is_greeted() && !closing_) SendStop(false);
-  if (!outage_) return;
-  if (frames_received_ == 0) return GiveUp(*outage_);
-  WaitAtMost(kLastPatience);
+  if (outage_ && frames_received_ == 0) GiveUp(*outage_);
+}
+
+void CaptureSession::LosePatience() {
+  is_impatient_ = true;
+  if (outage_ && !over_) WaitAtMost(kLastPatience);
 }
 
 void CaptureSession::Close(std::optional<std::string> reason, bool may_start_again) {
@@ -132,15 +136,17 @@ void CaptureSession::Retry(const LinkFailure& failure) {
   } else if (failure.kind != Kind::kBroken && failure.kind != Kind::kNothingListens) {
     return GiveUp(why);
   }
-  if (!has_started_ || settings_.reconnect_time == 0s || (is_ending() && frames_received_ == 0)) {
+  if (settings_.reconnect_time == 0s || (is_ending() && frames_received_ == 0)) {
     return GiveUp(outage_.value_or(why));
   }
   if (!outage_) {
     outage_ = why;
     retry_delay_ = kFirstRetryDelay;
     give_up_at_ = Clock::time_point::max();
-    const Nanos patience = WaitAtMost(stop_requested_ ? kLastPatience : settings_.reconnect_time);
-    handlers_.on_news(why + "; trying again for up to " + FormatDuration(patience));
+    const Nanos patience = WaitAtMost(is_impatient_ ? kLastPatience : settings_.reconnect_time);
+    handlers_.on_news(why + "; trying again for up to " +
+                      std::to_string(std::chrono::ceil<std::chrono::seconds>(patience).count()) +
+                      " s");
   }
   if (is_ending() && failure.kind == Kind::kNothingListens) WaitAtMost(kLastPatience);
   retry_.After(failure.kind == Kind::kUnknownCapture ? 0s : retry_delay_, [this] { Connect(); });

@@ -28,8 +28,11 @@ class CaptureSession {
 
   CaptureSession(EventLoop& loop, const Route& route, Settings settings, Handlers handlers);
 
-  // Ends it in good order, waiting a little for a link that is down.
+  // Ends it in good order.
   void Stop();
+
+  // From now on, waits only a little for a link that is down.
+  void LosePatience();
 
   // Ends it with what has arrived.
   void GiveUp(const std::string& reason);
@@ -72,6 +75,7 @@ class CaptureSession {
 
   bool has_started_ = false;
   bool stop_requested_ = false;
+  bool is_impatient_ = false;
   bool over_ = false;
   Clock::time_point end_at_ = Clock::time_point::max();
   std::optional<std::string> outage_;  // Why the link is down, while it is.

@@ -1,10 +1,18 @@
 #include "collector/capture/launched_command.h"
 
-#include <algorithm>
-#include <csignal>
+#include <fcntl.h>
+#include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "base/errors.h"
 #include "base/text.h"
 #include "link/keys.h"
+#include "proto/supervision.h"
 
 namespace tegraprof {
 namespace {
@@ -27,19 +35,29 @@ std::vector<std::string> LaunchArguments(const LaunchOptions& options, const std
 }  // namespace
 
 LaunchedCommand::LaunchedCommand(EventLoop& loop, const LaunchOptions& options, Ssh* ssh,
-                                 std::function<void(const std::string&)> say)
-    : options_(options),
-      ssh_(ssh),
-      say_(std::move(say)),
-      token_(RandomToken()),
-      // A terminal would garble output that goes to a file, but sudo may need one to ask.
-      has_remote_terminal_(ssh && HasTerminal() && (isatty(STDOUT_FILENO) || options.with_sudo)),
-      process_(Control(LaunchArguments(options, token_),
-                       has_remote_terminal_ ? Ssh::Input::kTerminal : Ssh::Input::kPassed),
-               // Ctrl-C would end an ssh with no terminal, and not the command.
-               ssh && !has_remote_terminal_ ? ChildProcess::Kind::kBackground
-                                            : ChildProcess::Kind::kForeground),
-      insist_(loop) {}
+                                 Handlers handlers)
+    : options_(options), ssh_(ssh), handlers_(std::move(handlers)), insist_(loop) {
+  const std::string token = RandomToken();
+  // A terminal would garble output that goes to a file, but sudo may need one to ask.
+  if (ssh && HasTerminal() && (isatty(STDOUT_FILENO) || options.with_sudo)) terminal_.emplace();
+  const Ssh::Input input = terminal_           ? Ssh::Input::kTerminal
+                           : IsBackgroundJob() ? Ssh::Input::kNone
+                                               : Ssh::Input::kPassed;
+  // A Ctrl-C would end ssh, and not the command.
+  launcher_.emplace(Control(LaunchArguments(options, token), input),
+                    ssh ? ChildProcess::Kind::kShielded : ChildProcess::Kind::kForeground);
+
+  int ends[2] = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    ThrowErrno("cannot make a socket");
+  line_ = UniqueFd(ends[0]);
+  const UniqueFd far_end(ends[1]);
+  const UniqueFd nowhere = OpenFile("/dev/null", O_WRONLY);  // The launcher tells the same.
+  attendant_.emplace(Control({"attend", token}, Ssh::Input::kPassed),
+                     ChildProcess::Kind::kBackground,
+                     ChildProcess::Streams{far_end.get(), far_end.get(), nowhere.get()});
+  watch_.emplace(loop, line_.get(), [this] { Listen(); });
+}
 
 std::vector<std::string> LaunchedCommand::Control(const std::vector<std::string>& arguments,
                                                   Ssh::Input input) const {
@@ -49,47 +67,84 @@ std::vector<std::string> LaunchedCommand::Control(const std::vector<std::string>
   return words;
 }
 
+void LaunchedCommand::Listen() {
+  std::array<char, 256> bytes;
+  const ssize_t count = recv(line_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+  if (count < 0 && errno == EAGAIN) return;
+  if (count <= 0) {
+    watch_.reset();
+    if (!status_) launcher_->Signal(SIGKILL);
+    return handlers_.on_change();
+  }
+  // Nothing that we wait for is long, but a login script may print lines of its own.
+  if (heard_.size() > bytes.size()) heard_.clear();
+  heard_.append(bytes.data(), count);
+  for (size_t end = 0; (end = heard_.find('\n')) != std::string::npos;) {
+    const std::string word = heard_.substr(0, end);
+    heard_.erase(0, end + 1);
+    Follow(word);
+  }
+}
+
+void LaunchedCommand::Follow(std::string_view word) {
+  if (word == supervision::kReady && !std::exchange(is_ready_, true)) {
+    if (terminal_) terminal_->TakeCtrlC();
+    handlers_.on_ready();
+  } else if (word == supervision::kInterrupted && !is_ending()) {
+    NoteCtrlC();
+  } else if (word.starts_with(supervision::kEnded)) {
+    status_ = ParseInteger<int>(word.substr(std::strlen(supervision::kEnded)));
+  }
+}
+
+void LaunchedCommand::Order(char order) {
+  send(line_.get(), &order, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void LaunchedCommand::Go() {
+  if (!std::exchange(has_begun_, true)) Order(supervision::kGo);
+}
+
+// The attendant's last word may come after the launcher has gone.
+bool LaunchedCommand::HasEnded() { return launcher_->Poll() && (!has_begun_ || !watch_); }
+
 void LaunchedCommand::End() {
-  if (has_ended()) return;
-  if (signals_sent_ == std::size(kEndingSignals)) {
-    say_("The command cannot be reached, and may still be running");
-    return process_.Signal(SIGKILL);
+  if (!has_begun_ || signals_sent_ == std::size(kEndingSignals)) {
+    if (has_begun_) handlers_.on_news("The command cannot be reached, and may still be running");
+    launcher_->Signal(SIGKILL);
+    shutdown(line_.get(), SHUT_RDWR);
+    return;
   }
   const int signal = kEndingSignals[signals_sent_++];
-  if (signal != SIGINT) {
-    say_(std::string("The command has not ended; sending ") +
-         (signal == SIGTERM ? "SIGTERM" : "SIGKILL"));
+  if (signal != SIGINT && !status_) {
+    handlers_.on_news(std::string("The command has not ended; sending ") +
+                      (signal == SIGTERM ? "SIGTERM" : "SIGKILL"));
   }
-  messengers_.emplace_back(Control({"signal", token_, std::to_string(signal)}, Ssh::Input::kNone),
-                           ChildProcess::Kind::kBackground);
+  Order(static_cast<char>(signal));
   insist_.After(kPatience, [this] { End(); });
 }
 
 void LaunchedCommand::NoteCtrlC() {
-  if (ssh_ || is_ending()) return End();
   signals_sent_ = 1;
   insist_.After(kPatience, [this] { End(); });
 }
 
-wire::CommandResult LaunchedCommand::Result() {
-  const int status = process_.Wait();
-  const int signal =
-      status > kSignalledStatus && status - kSignalledStatus < NSIG ? status - kSignalledStatus : 0;
+wire::CommandResult LaunchedCommand::Result() const {
+  const int signal = status_.value_or(0) - kSignalledStatus;
   wire::CommandResult result;
   result.set_program(options_.command.front());
-  result.set_exit_status(status);
-  result.set_signal(signal);
-  // On the device's terminal, Ctrl-C goes past us.
-  result.set_interrupted(is_ending() || (has_remote_terminal_ && signal == SIGINT));
+  result.set_lost(!status_);
+  result.set_exit_status(status_.value_or(0));
+  result.set_signal(signal > 0 && signal < NSIG ? signal : 0);
+  result.set_interrupted(is_ending());
   return result;
 }
 
-bool LaunchedCommand::Failed() {
-  const wire::CommandResult result = Result();
+bool LaunchedCommand::Failed() const {
   const bool ended_as_asked =
-      result.interrupted() &&
-      std::count(std::begin(kEndingSignals), std::end(kEndingSignals), result.signal()) > 0;
-  return result.exit_status() != 0 && !ended_as_asked;
+      is_ending() &&
+      std::count(std::begin(kEndingSignals), std::end(kEndingSignals), Result().signal()) > 0;
+  return status_ != 0 && !ended_as_asked;
 }
 
 }  // namespace tegraprof

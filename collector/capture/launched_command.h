@@ -1,11 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <list>
+#include <optional>
 
 #include "base/child_process.h"
 #include "collector/access/ssh.h"
 #include "collector/capture/capture_options.h"
+#include "collector/capture/lent_terminal.h"
 #include "link/event_loop.h"
 #include "proto/tegraprof.pb.h"
 
@@ -14,36 +15,51 @@ namespace tegraprof {
 // The user's command, under tegraprofctl's supervision here or on the device.
 class LaunchedCommand {
  public:
-  // With no `ssh` it runs on this machine.
-  LaunchedCommand(EventLoop& loop, const LaunchOptions& options, Ssh* ssh,
-                  std::function<void(const std::string&)> say);
+  struct Handlers {
+    std::function<void()> on_ready;   // Any password has been given; it waits for Go.
+    std::function<void()> on_change;  // It may have ended, as after a SIGCHLD.
+    std::function<void(const std::string&)> on_news;
+  };
 
-  bool has_ended() { return process_.Poll().has_value(); }
+  // With no `ssh` it runs on this machine.
+  LaunchedCommand(EventLoop& loop, const LaunchOptions& options, Ssh* ssh, Handlers handlers);
+
+  void Go();
+  bool has_begun() const { return has_begun_; }
+  bool HasEnded();
 
   // Sends SIGINT. Each further call, or 10 s with none, sends the next of SIGTERM and SIGKILL.
   void End();
 
-  // The terminal has sent its Ctrl-C to our whole process group.
+  // A terminal has sent it the SIGINT.
   void NoteCtrlC();
   bool is_ending() const { return signals_sent_ > 0; }
 
   // Once it has ended.
-  wire::CommandResult Result();
-  bool Failed();
+  wire::CommandResult Result() const;
+  bool Failed() const;
 
  private:
   std::vector<std::string> Control(const std::vector<std::string>& arguments,
                                    Ssh::Input input) const;
+  void Listen();
+  void Follow(std::string_view word);
+  void Order(char order);
 
   const LaunchOptions& options_;
   Ssh* const ssh_;
-  const std::function<void(const std::string&)> say_;
-  const std::string token_;
-  const bool has_remote_terminal_;
-  ChildProcess process_;
-  std::list<ChildProcess> messengers_;
+  const Handlers handlers_;
+  std::optional<LentTerminal> terminal_;
+  std::optional<ChildProcess> launcher_;   // Carries the command's own streams.
+  std::optional<ChildProcess> attendant_;  // Carries `line_` to its supervisor.
+  UniqueFd line_;
+  std::optional<ReadWatch> watch_;  // Until the line closes.
+  std::string heard_;
   Timer insist_;
+  bool is_ready_ = false;
+  bool has_begun_ = false;
   size_t signals_sent_ = 0;
+  std::optional<int> status_;
 };
 
 }  // namespace tegraprof

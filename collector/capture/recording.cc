@@ -25,21 +25,16 @@ class Recording {
 
   RecordingOutcome Run() {
     const ReadWatch signals(loop_, signals_.descriptor(), [this] { FollowSignals(); });
-    if (options_.delay > 0s) Launch();
-    delay_.After(options_.delay, [this] { Start(); });
+    has_command() ? Launch() : Schedule();
     loop_.Run();
 
-    if (!folder_.has_capture()) {
-      throw std::runtime_error(
-          cut_short_.value_or(fmt::format("{} before --delay had passed; nothing was recorded",
-                                          interrupted_at_ ? "interrupted" : "the command ended")));
-    }
+    if (!folder_.has_capture()) throw std::runtime_error(WhyNothingWasRecorded());
     if (write_failed_) {
       throw std::runtime_error(*cut_short_ +
                                ". What was written opens with: tegraprof-report summary " +
                                folder_.capture_file().string());
     }
-    if (command_) {
+    if (command_ && command_->has_begun()) {
       wire::Frame frame;
       *frame.mutable_command_result() = command_->Result();
       Write(EncodeFrame(frame));
@@ -49,7 +44,7 @@ class Recording {
 
  private:
   bool has_command() const { return !options_.launch.command.empty(); }
-  bool command_runs() { return command_ && !command_->has_ended(); }
+  bool command_runs() { return command_ && !command_->HasEnded(); }
 
   void Start() {
     const Nanos reconnect_time = target_.private_daemon ? 0s : options_.reconnect_time;
@@ -81,26 +76,41 @@ class Recording {
       started_at_ = RawClock::Now();
       status_.Say(fmt::format("Recording {} to {}{}", options_.host, folder_.path().string(),
                               has_command() ? "" : "; Ctrl-C ends it"));
-      if (!interrupted_at_) Launch();
+      if (command_ && !interrupted_at_) command_->Go();
     }
     status_.Note(frame);
   }
 
   void Launch() {
-    if (!has_command() || command_) return;
-    command_.emplace(loop_, options_.launch, target_.ssh.get(),
-                     [this](const std::string& news) { status_.Say(news); });
+    command_.emplace(
+        loop_, options_.launch, target_.ssh.get(),
+        LaunchedCommand::Handlers{[this] { Schedule(); }, [this] { FollowCommand(); },
+                                  [this](const std::string& news) { status_.Say(news); }});
+  }
+
+  void Schedule() {
+    if (concluded_) return;
+    if (command_ && options_.delay > 0s) command_->Go();
+    delay_.After(options_.delay, [this] { Start(); });
+  }
+
+  std::string WhyNothingWasRecorded() const {
+    if (cut_short_) return *cut_short_;
+    if (interrupted_at_) return "interrupted before the capture began; nothing was recorded";
+    return command_->has_begun()
+               ? "the command ended before --delay had passed; nothing was recorded"
+               : "ssh or sudo did not launch the command; nothing was recorded";
   }
 
   // The capture ends before the command is asked to, so that CUPTI has flushed by then.
   void Conclude(const std::optional<std::string>& why_cut_short) {
     concluded_ = true;
     cut_short_ = why_cut_short;
-    if (cut_short_ && started_at_ && !write_failed_)
+    if (cut_short_ && (command_runs() || (started_at_ && !write_failed_)))
       status_.Say("The capture ended early: " + *cut_short_);
     if (!command_runs()) return loop_.Stop();
     if (command_->is_ending()) return;
-    if (interrupted_at_ || !cut_short_) return command_->End();
+    if (interrupted_at_ || !cut_short_ || !command_->has_begun()) return command_->End();
     // A failed capture is no reason to end the command before its time.
     if (!options_.duration) return;
     const RawTime now = RawClock::Now();
@@ -116,18 +126,27 @@ class Recording {
     while (const std::optional<signalfd_siginfo> signal = signals_.Next()) {
       if (signal->ssi_signo != SIGCHLD) FollowInterrupt(IsCtrlC(*signal));
     }
+    FollowCommand();
+  }
+
+  void FollowCommand() {
     if (!command_ || command_runs()) return;
-    concluded_ ? loop_.Stop() : Stop();
+    if (concluded_) return loop_.Stop();
+    Stop();
   }
 
   void FollowInterrupt(bool is_ctrl_c) {
     const RawTime now = RawClock::Now();
     const std::optional<RawTime> previous = std::exchange(interrupted_at_, now);
     if (previous && now - *previous < kSameInterrupt) return;
-    if (command_runs() && is_ctrl_c) return command_->NoteCtrlC();
-    if (command_runs() && (concluded_ || previous)) return command_->End();
-    previous&& session_ ? session_->GiveUp("interrupted before the last events had arrived")
-                        : Stop();
+    if (session_) session_->LosePatience();
+    const bool reached_command =
+        is_ctrl_c && !target_.ssh && command_runs() && command_->has_begun();
+    if (reached_command && !previous) return command_->NoteCtrlC();
+    if (command_runs() && (concluded_ || command_->is_ending())) return command_->End();
+    if (previous && session_)
+      return session_->GiveUp("interrupted before the last events had arrived");
+    Stop();
   }
 
   const CaptureOptions& options_;

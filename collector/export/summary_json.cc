@@ -84,7 +84,7 @@ Json Describe(const LossSummary& loss) {
 
 Json Describe(const CommandOutcome& command) {
   return {{"program", command.program},
-          {"exit_status", command.exit_status},
+          {"exit_status", command.lost ? Json() : Json(command.exit_status)},
           {"signal", command.signal != 0 ? Json(command.signal) : Json()},
           {"interrupted", command.interrupted}};
 }

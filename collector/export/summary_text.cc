@@ -53,6 +53,7 @@ std::string LocalTime(int64_t wall_time_ns) {
 }
 
 std::string CommandText(const CommandOutcome& command) {
+  if (command.lost) return command.program + " was lost from sight; how it ended is unknown";
   const std::string end = command.signal != 0
                               ? fmt::format("was ended by signal {}", command.signal)
                               : fmt::format("exited with status {}", command.exit_status);
@@ -151,8 +152,9 @@ std::string Sources(const std::vector<SourceReport>& sources, bool launched_comm
     } else {
       notes.emplace_back(state.state, source.name + Labelled(": ", state.reason));
       if (launched_command && state.state == state::kWaiting) {
-        notes.emplace_back(
-            "", "the command made no such call, or dropped the variables in: tegraprofctl env");
+        notes.emplace_back("",
+                           "the command did not get to such a call, or dropped the variables in: "
+                           "tegraprofctl env");
       } else if (!state.remedy.empty())
         notes.emplace_back("", state.remedy);
     }
@@ -163,6 +165,7 @@ std::string Sources(const std::vector<SourceReport>& sources, bool launched_comm
 }
 
 std::string LossText(const LossSummary& loss) {
+  if (loss.lost + loss.uncounted_gaps == 0) return "nothing lost, but " + loss.reason;
   const std::string amount = loss.uncounted_gaps == 0 ? std::to_string(loss.lost)
                              : loss.uncounted_gaps < loss.gaps
                                  ? fmt::format("at least {}", loss.lost)

@@ -33,9 +33,10 @@ std::vector<std::string> VariablesToKeepUnderSudo();
 // bytes in hexadecimal, which no shell can misread.
 int Launch(const std::string& token, bool with_sudo, const std::vector<std::string>& encoded);
 
-// Runs `tegraprofctl run` with these arguments, and passes signals on to all that it starts.
+// Runs `tegraprofctl run` with these arguments, as its attendant says.
 int Supervise(const std::string& token, const std::vector<std::string>& run_arguments);
 
-void SignalSupervised(const std::string& token, const std::string& signal);
+// Joins the standard streams to the supervisor, which speaks proto/supervision.h.
+int Attend(const std::string& token);
 
 }  // namespace tegraprof

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "daemon/ctl/commands.h"
 #include "daemon/ctl/daemon_client.h"
@@ -10,7 +12,10 @@ namespace {
 wire::Keys Ask(const wire::KeysRequest& request) {
   wire::Frame frame;
   *frame.mutable_keys_request() = request;
-  return AskDaemon(frame).frame.keys();
+  const DaemonAnswer answer = AskDaemon(frame);
+  if (!answer.hello.may_record())
+    throw std::runtime_error("that is for root and the groups in admin_groups; try sudo");
+  return answer.frame.keys();
 }
 
 // tegraprof-collect reads this line when it pairs.
@@ -43,7 +48,16 @@ void PairKey(const std::string& key, const std::string& name, bool even_if_revok
 void RevokeKey(const std::string& key_or_name) {
   wire::KeysRequest request;
   request.set_revoke(key_or_name);
+  const wire::Keys before = Ask({});
   Print(Ask(request));
+  const bool was_listed =
+      std::any_of(before.entries().begin(), before.entries().end(), [&](const auto& entry) {
+        return entry.name() == key_or_name || entry.key() == Lowercase(Trim(key_or_name));
+      });
+  if (was_listed) return;
+  fmt::print(stderr,
+             "tegraprofctl: that key was not listed; unless an authority signed it, check it for a "
+             "typing error\n");
 }
 
 void PrintKeys() { Print(Ask({})); }

@@ -31,17 +31,16 @@ int main(int argc, char** argv) {
   revoke.Required("KEY-OR-NAME", key, "As tegraprofctl keys prints it");
 
   std::string token;
-  std::string signal_number;
   bool with_sudo = false;
   Options launch = options.HiddenSubcommand("launch");
   Options supervise = options.HiddenSubcommand("supervise");
-  Options signal = options.HiddenSubcommand("signal");
-  for (Options* step : {&launch, &supervise, &signal}) step->Required("TOKEN", token, "");
+  Options attend = options.HiddenSubcommand("attend");
+  for (Options* step : {&launch, &supervise, &attend}) step->Required("TOKEN", token, "");
   launch.Flag("--sudo", with_sudo, "");
-  signal.Required("SIGNAL", signal_number, "");
 
   return program.Run(argc, argv, [&]() -> int {
     if (launch.chosen()) return Launch(token, with_sudo, request.command);
+    if (attend.chosen()) return Attend(token);
     if (supervise.chosen()) return Supervise(token, request.command);
     if (run.chosen() && request.command.empty()) throw UsageError("run needs: -- COMMAND");
     if (run.chosen()) return RunProbed(request);
@@ -57,8 +56,6 @@ int main(int argc, char** argv) {
       PrintKeys();
     } else if (revoke.chosen()) {
       RevokeKey(key);
-    } else if (signal.chosen()) {
-      SignalSupervised(token, signal_number);
     } else {
       throw UsageError("choose from status, run, env, pair, keys, revoke");
     }

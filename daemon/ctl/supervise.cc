@@ -3,25 +3,25 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <map>
-#include <thread>
 
 #include "base/child_process.h"
 #include "base/errors.h"
 #include "base/local_socket.h"
-#include "base/raw_time.h"
 #include "base/runtime_dir.h"
 #include "base/signal_queue.h"
 #include "base/text.h"
 #include "daemon/ctl/commands.h"
+#include "proto/supervision.h"
 
 namespace tegraprof {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace supervision;
 
-// How long a signal waits for a command that is still being launched.
-constexpr auto kLaunchLimit = 9s;
+constexpr int kAttendantLimitMs = 60'000;
+constexpr int kConnectPeriodMs = 10;
 
 // Helpers often end just after the program that started them.
 constexpr int kStragglersMs = 200;
@@ -51,17 +51,37 @@ void SignalDescendants(int signal) {
   for (const pid_t pid : Descendants()) kill(pid, signal);
 }
 
-// Only from the user who launched the command, and only a signal that ends it.
-std::optional<int> ReceiveSignal(int listener) {
-  const UniqueFd peer(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
-  if (!peer) return std::nullopt;
-  const uid_t uid = PeerCredentials(peer.get()).uid;
+// Only the user who launched the command. Null if none comes, or a signal comes first.
+UniqueFd AwaitAttendant(const std::string& token, const SignalQueue& signals) {
+  const UniqueFd listener = ListenLocal(SocketName(token), SOCK_STREAM);
   const char* sudo_uid = std::getenv("SUDO_UID");
-  if (uid != getuid() && !(sudo_uid && ParseInteger<uid_t>(sudo_uid) == uid)) return std::nullopt;
-  char signal = 0;
-  if (recv(peer.get(), &signal, 1, 0) != 1) return std::nullopt;
-  if (signal != SIGINT && signal != SIGTERM && signal != SIGKILL) return std::nullopt;
-  return signal;
+  while (true) {
+    pollfd watched[] = {{.fd = signals.descriptor(), .events = POLLIN},
+                        {.fd = listener.get(), .events = POLLIN}};
+    if (poll(watched, std::size(watched), kAttendantLimitMs) == 0 || signals.Next()) return {};
+    UniqueFd peer(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const uid_t uid = PeerCredentials(peer.get()).uid;
+    if (uid == getuid() || (sudo_uid && ParseInteger<uid_t>(sudo_uid) == uid)) return peer;
+  }
+}
+
+void Tell(const UniqueFd& attendant, const std::string& word) {
+  const std::string line = word + '\n';
+  send(attendant.get(), line.data(), line.size(), MSG_NOSIGNAL);
+}
+
+// A collector that has gone is a hang-up.
+char Hear(const UniqueFd& attendant) {
+  char order = SIGHUP;
+  recv(attendant.get(), &order, 1, 0);
+  return order;
+}
+
+// False at the end of the input.
+bool Pass(int from, int to) {
+  std::array<char, 256> bytes;
+  const ssize_t count = read(from, bytes.data(), bytes.size());
+  return count > 0 && write(to, bytes.data(), count) == count;
 }
 
 // Sets `status` when `command` is among those that have ended. False once no child is left.
@@ -93,8 +113,11 @@ int Launch(const std::string& token, bool with_sudo, const std::vector<std::stri
 }
 
 int Supervise(const std::string& token, const std::vector<std::string>& run_arguments) {
-  const UniqueFd listener = ListenLocal(SocketName(token), SOCK_SEQPACKET);
   const SignalQueue signals;
+  UniqueFd attendant = AwaitAttendant(token, signals);
+  Tell(attendant, kReady);
+  if (Hear(attendant) != kGo) return kExitFailed;
+
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::vector<std::string> words{OwnProgram(), "run"};
   words.insert(words.end(), run_arguments.begin(), run_arguments.end());
@@ -105,7 +128,7 @@ int Supervise(const std::string& token, const std::vector<std::string>& run_argu
   std::optional<int> status;
   while (ReapChildren(command.pid(), status)) {
     pollfd watched[] = {{.fd = signals.descriptor(), .events = POLLIN},
-                        {.fd = listener.get(), .events = POLLIN}};
+                        {.fd = attendant.get(), .events = POLLIN}};
     if (poll(watched, std::size(watched), status && !is_ending ? kStragglersMs : -1) == 0) {
       fmt::print(stderr, "tegraprofctl: the command has left {} running, no longer recorded\n",
                  Counted(Descendants().size(), "process", "processes"));
@@ -113,25 +136,35 @@ int Supervise(const std::string& token, const std::vector<std::string>& run_argu
     }
     while (const auto signal = signals.Next()) {
       if (signal->ssi_signo == SIGCHLD) continue;
-      if (!IsCtrlC(*signal)) SignalDescendants(static_cast<int>(signal->ssi_signo));
+      IsCtrlC(*signal) ? Tell(attendant, kInterrupted)
+                       : SignalDescendants(static_cast<int>(signal->ssi_signo));
       is_ending = true;
     }
-    if (const std::optional<int> signal = ReceiveSignal(listener.get())) {
-      SignalDescendants(*signal);
-      is_ending = true;
-    }
+    if (watched[1].revents == 0) continue;
+    const char signal = Hear(attendant);
+    if (signal == SIGHUP) attendant = UniqueFd();
+    SignalDescendants(signal);
+    is_ending = true;
   }
+  Tell(attendant, kEnded + std::to_string(status.value_or(kExitFailed)));
   return status.value_or(kExitFailed);
 }
 
-void SignalSupervised(const std::string& token, const std::string& signal) {
-  const char number = ParseInteger<char>(signal).value_or(0);
-  for (const RawTime limit = RawClock::Now() + kLaunchLimit; RawClock::Now() < limit;) {
-    if (const UniqueFd socket = ConnectLocal(SocketName(token), SOCK_SEQPACKET)) {
-      send(socket.get(), &number, 1, MSG_NOSIGNAL);
-      return;
-    }
-    std::this_thread::sleep_for(50ms);
+int Attend(const std::string& token) {
+  // sudo may be waiting for a password. Input before the supervisor is ready can only be its end.
+  UniqueFd supervisor;
+  for (pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+       !(supervisor = ConnectLocal(SocketName(token), SOCK_STREAM));) {
+    if (poll(&input, 1, kConnectPeriodMs) != 0) return kExitFailed;
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  while (true) {
+    pollfd watched[] = {{.fd = supervisor.get(), .events = POLLIN},
+                        {.fd = STDIN_FILENO, .events = POLLIN}};
+    poll(watched, std::size(watched), -1);
+    const bool passed = watched[0].revents != 0 ? Pass(supervisor.get(), STDOUT_FILENO)
+                                                : Pass(STDIN_FILENO, supervisor.get());
+    if (!passed) return kExitDone;
   }
 }
 

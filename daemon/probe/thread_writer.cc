@@ -41,6 +41,10 @@ bool ThreadWriter::ChangeBlock(Priority priority) {
   if (block_) block_->state.store(pool::BlockState::kSealed, std::memory_order_release);
   if (tid_ == 0) tid_ = gettid();
   block_ = &pool.blocks[*index];
+#ifdef __SANITIZE_THREAD__
+  // The block's last writer comes before us by way of the daemon, which the sanitizer cannot see.
+  block_->state.load(std::memory_order_acquire);
+#endif
   block_->tid = tid_;
   prctl(PR_GET_NAME, block_->thread_name);
   used_ = 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/local_socket.h"
+#include "base/untrusted_socket.h"
 #include "daemon/server/listener.h"
 
 namespace tegraprof {
@@ -27,13 +28,11 @@ constexpr size_t kMaxOrigins = 1024;
 constexpr auto kTimeLimit = 10s;
 constexpr auto kClosingLimit = 2s;
 
-bool IsAdministrator(int socket, const std::vector<std::string>& groups) {
-  const uid_t uid = PeerCredentials(socket).uid;
-  return uid == 0 || uid == geteuid() ||
-         std::any_of(groups.begin(), groups.end(), [&](const std::string& name) {
-           const group* found = getgrnam(name.c_str());
-           return found && PeerIsInGroup(socket, found->gr_gid);
-         });
+bool IsInAny(int socket, const std::vector<std::string>& groups) {
+  return std::any_of(groups.begin(), groups.end(), [&](const std::string& name) {
+    const group* found = getgrnam(name.c_str());
+    return found && PeerIsInGroup(socket, found->gr_gid);
+  });
 }
 
 }  // namespace
@@ -55,25 +54,29 @@ Connections::Connections(EventLoop& loop, Recorder& recorder, CaptureTable& capt
   if (access.device_key) tls_.emplace(TlsContext::Side::kDevice, *access.device_key);
 }
 
-void Connections::AdmitLocal(UniqueFd socket) {
+void Connections::AdmitLocal(UniqueFd accepted) {
+  UntrustedSocket socket(std::move(accepted));
   const ucred peer = PeerCredentials(socket.get());
   const std::string user = fmt::format("uid {}", peer.uid);
-  const bool is_administrator = IsAdministrator(socket.get(), access_.admin_groups);
-  if (!is_administrator && !MakeRoomForStranger(user)) return;
-  Open(std::move(socket), user, nullptr,
-       {fmt::format("pid {} of {}", peer.pid, user), user,
-        is_administrator ? Client::Rights::kAdminister : Client::Rights::kStates, true});
+  if (peer.uid != 0 && peer.uid != geteuid()) {
+    if (!MayArrive(user)) return;
+    if (!IsInAny(socket.get(), access_.admin_groups)) {
+      const std::string answer = AnswerOrdinaryUser(recorder_);
+      send(socket.get(), answer.data(), answer.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      return;
+    }
+  }
+  Open(socket.Trust(), user, nullptr, {fmt::format("pid {} of {}", peer.pid, user), user, true});
 }
 
 void Connections::AdmitRemote(UniqueFd socket) {
   const HostPort peer = PeerAddress(socket.get());
-  if (!MakeRoomForStranger(peer.host)) return;
-  Open(std::move(socket), peer.host, tls_ ? &*tls_ : nullptr,
-       {.name = FormatHostPort(peer), .rights = Client::Rights::kRecord});
+  if (!MayArrive(peer.host)) return;
+  MakeRoomForStranger(peer.host);
+  Open(std::move(socket), peer.host, tls_ ? &*tls_ : nullptr, {FormatHostPort(peer)});
 }
 
-// When there are too many the oldest goes, so that idle connections cannot keep a collector out.
-bool Connections::MakeRoomForStranger(const std::string& origin) {
+bool Connections::MayArrive(const std::string& origin) {
   const RawTime now = RawClock::Now();
   if (arrivals_.size() >= kMaxOrigins) {
     std::erase_if(arrivals_, [&](const auto& each) { return each.second.IsRested(now); });
@@ -81,8 +84,11 @@ bool Connections::MakeRoomForStranger(const std::string& origin) {
   }
   RateLimit& rate =
       arrivals_.try_emplace(origin, kArrivalsPerSecond, kArrivalsAtOnce).first->second;
-  if (!rate.Allows(now)) return false;
+  return rate.Allows(now);
+}
 
+// When there are too many the oldest goes, so that idle connections cannot keep a collector out.
+void Connections::MakeRoomForStranger(const std::string& origin) {
   const auto drop_oldest = [this](ptrdiff_t limit, const auto& matches) {
     if (std::count_if(connections_.begin(), connections_.end(), matches) < limit) return;
     connections_.erase(std::find_if(connections_.begin(), connections_.end(), matches));
@@ -90,7 +96,6 @@ bool Connections::MakeRoomForStranger(const std::string& origin) {
   drop_oldest(kMaxStrangersOfOneOrigin,
               [&](const Connection& each) { return !each.is_trusted && each.origin == origin; });
   drop_oldest(kMaxStrangers, [](const Connection& each) { return !each.is_trusted; });
-  return true;
 }
 
 void Connections::Open(UniqueFd socket, const std::string& origin, const TlsContext* tls,
@@ -126,8 +131,7 @@ void Connections::Begin(Connection& connection, Client client) {
     client.name += " (" + client.owner + ")";
   }
   connection.conversation.emplace(recorder_, captures_, key_requests_, client);
-  if (client.rights != Client::Rights::kStates &&
-      (connection.chain.empty() || CheckKey(connection))) {
+  if (connection.chain.empty() || CheckKey(connection)) {
     // The device's administrator must get in to revoke whoever takes all the room.
     connection.is_trusted =
         client.is_local ||
@@ -157,11 +161,16 @@ bool Connections::CheckKey(Connection& connection) {
       case Verdict::kUnknown:
         return refuse("this collector's key is not authorised", Refusal::UNKNOWN_KEY);
       case Verdict::kExpired:
-        return refuse("this collector's certificate has expired", Refusal::NOT_PERMITTED);
+        return refuse(
+            "this collector's certificate has expired; renew collector.crt, or remove it to pair",
+            Refusal::NOT_PERMITTED);
       case Verdict::kRevoked:
         break;
     }
-    return refuse("this collector's key has been revoked", Refusal::NOT_PERMITTED);
+    return refuse(
+        "this collector's key, or its authority, has been revoked; on the device, see: "
+        "tegraprofctl keys",
+        Refusal::NOT_PERMITTED);
   } catch (const std::runtime_error&) {
     return refuse("its list of keys cannot be read; on the device, see: tegraprofctl keys",
                   Refusal::NOT_PERMITTED);

@@ -23,7 +23,7 @@ class Connections {
   Connections(EventLoop& loop, Recorder& recorder, CaptureTable& captures, const Access& access,
               std::function<void()> on_activity);
 
-  void AdmitLocal(UniqueFd socket);
+  void AdmitLocal(UniqueFd accepted);
   void AdmitRemote(UniqueFd socket);
 
   void WriteToAll();
@@ -45,7 +45,8 @@ class Connections {
     std::optional<Conversation> conversation;  // Unset until the handshake is over.
   };
 
-  bool MakeRoomForStranger(const std::string& origin);
+  bool MayArrive(const std::string& origin);
+  void MakeRoomForStranger(const std::string& origin);
   void Open(UniqueFd socket, const std::string& origin, const TlsContext* tls,
             const Client& client);
   void Begin(Connection& connection, Client client);

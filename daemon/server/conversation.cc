@@ -7,7 +7,6 @@
 namespace tegraprof {
 namespace {
 
-using Rights = Client::Rights;
 using wire::Refusal;
 
 constexpr size_t kMaxRequestBytes = size_t{16} << 10;
@@ -15,6 +14,15 @@ constexpr int kMaxRequests = 8;
 constexpr size_t kOutputBytes = size_t{256} << 10;
 
 }  // namespace
+
+std::string AnswerOrdinaryUser(Recorder& recorder) {
+  wire::Frame status = recorder.KeyFrame();
+  // Reasons name other users' processes.
+  for (wire::SourceState& source : *status.mutable_key_frame()->mutable_sources()) {
+    source.clear_reason();
+  }
+  return EncodeFrame(HelloFrame()) + EncodeFrame(status);
+}
 
 Conversation::Conversation(Recorder& recorder, CaptureTable& captures, KeyRequests& keys,
                            Client client)
@@ -59,14 +67,12 @@ void Conversation::Answer(const wire::Frame& request) {
     return Refuse(fmt::format("a connection may make {} requests", kMaxRequests));
   }
   if (request.has_status_request()) {
-    answers_ += EncodeFrame(Status());
+    answers_ += EncodeFrame(recorder_.KeyFrame());
   } else if (!request.has_start_request() && !request.has_keys_request()) {
     Refuse("the request is unknown to this daemon; upgrade it");
-  } else if (client_.rights == Rights::kStates) {
-    Refuse("that is for root and the groups in admin_groups; try sudo", Refusal::NOT_PERMITTED);
   } else if (request.has_start_request()) {
     Start(request.start_request());
-  } else if (client_.rights != Rights::kAdminister) {
+  } else if (!client_.is_local) {
     Refuse("keys are managed on the device only", Refusal::NOT_PERMITTED);
   } else {
     try {
@@ -85,18 +91,8 @@ void Conversation::Greet(const wire::Hello& offer) {
   }
   wire::Frame answer = HelloFrame();
   for (const std::string& name : recorder_.SourceNames()) answer.mutable_hello()->add_sources(name);
-  answer.mutable_hello()->set_may_record(client_.rights != Rights::kStates);
+  answer.mutable_hello()->set_may_record(true);
   answers_ += EncodeFrame(answer);
-}
-
-wire::Frame Conversation::Status() {
-  wire::Frame status = recorder_.KeyFrame();
-  if (client_.rights != Rights::kStates) return status;
-  // Reasons name other users' processes.
-  for (wire::SourceState& source : *status.mutable_key_frame()->mutable_sources()) {
-    source.clear_reason();
-  }
-  return status;
 }
 
 void Conversation::Start(const wire::StartRequest& request) {

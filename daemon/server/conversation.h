@@ -8,14 +8,15 @@
 
 namespace tegraprof {
 
+// One that may record.
 struct Client {
-  enum class Rights { kStates, kRecord, kAdminister };
-
   std::string name;
-  std::string owner;  // Its key, or its user.
-  Rights rights = Rights::kStates;
-  bool is_local = false;
+  std::string owner;      // Its key, or its user.
+  bool is_local = false;  // And so an administrator.
 };
+
+// All that a local user who is no administrator is told, whatever it may ask.
+std::string AnswerOrdinaryUser(Recorder& recorder);
 
 // The daemon's side of the protocol with one client: bytes in and bytes out, with no socket.
 class Conversation {
@@ -43,7 +44,6 @@ class Conversation {
   void Start(const wire::StartRequest& request);
   void Follow(const wire::Frame& request);
   void Acknowledge(uint64_t frames);
-  wire::Frame Status();
   CaptureTable::Entry* entry() const;
 
   Recorder& recorder_;

@@ -196,10 +196,12 @@ void Recorder::AppendKeyFrame() {
   FlushStreams();
   spool_.Append(DescribeStates());
   for (Slot& slot : slots_) {
+    slot.unfinished_gaps.clear();
     if (!slot.stream) continue;
     SourceStream unfinished(slot.source->name(), spool_, SourceStream::Chunks::kProvisional);
     Guard(slot, [&] { slot.source->DescribeUnfinished(unfinished); });
     unfinished.Flush();
+    slot.unfinished_gaps = unfinished.unsent_gaps();
   }
   key_frame_at_ = RawClock::Now();
 }
@@ -226,6 +228,8 @@ void Recorder::Finish(Capture& capture) {
   capture.cursor_.Close();
   for (const Slot& slot : slots_) {
     if (!capture.Wants(slot)) continue;
+    for (const Gap& gap : slot.unfinished_gaps)
+      capture.closing_.push_back(Encode(GapFrame(slot.source->name(), gap)));
     std::optional<Gap> gap;
     if (slot.failure) {
       gap = {slot.failed_at, end, std::nullopt, "the source failed: " + slot.failure->reason};

@@ -41,6 +41,7 @@ class Recorder {
     std::optional<SourceState> failure;    // Stands until no capture wants the source.
     RawTime failed_at;
     SourceState state;
+    std::vector<Gap> unfinished_gaps;  // As of the last key frame.
   };
 
   template <typename Call>

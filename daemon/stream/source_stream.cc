@@ -23,6 +23,7 @@ void SourceStream::AddGap(const Gap& gap) {
 
 void SourceStream::Flush() {
   if (!encoder_.empty()) SealChunk();
+  if (chunks_ == Chunks::kProvisional) return;
   for (const Gap& gap : gaps_) spool_.Append(GapFrame(source_, gap));
   gaps_.clear();
 }

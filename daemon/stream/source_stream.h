@@ -22,6 +22,9 @@ class SourceStream final : public EventSink {
 
   void Flush();
 
+  // A provisional stream keeps its gaps, since a gap cannot be withdrawn.
+  const std::vector<Gap>& unsent_gaps() const { return gaps_; }
+
  private:
   void SealChunk();
 

@@ -59,6 +59,7 @@ std::vector<Entry> AuthorizedKeys::ReadLedger() const {
   const std::string text = fs::exists(ledger_) ? ReadFile(ledger_) : "";
   for (const std::string_view line : Split(text, "\r\n")) {
     const std::vector<std::string_view> words = Split(line, " \t");
+    if (words.empty() || words.front().starts_with('#')) continue;
     const auto key = words.size() >= 2 ? KeyId::Parse(words[1]) : std::nullopt;
     if (!key || (words[0] != "paired" && words[0] != "revoked")) {
       throw std::runtime_error(fmt::format("{} has a damaged line: {}", ledger_.string(), line));
@@ -78,6 +79,10 @@ void AuthorizedKeys::Record(const Entry& entry) {
                                          ledger_.string(), kMaxLedgerEntries));
   }
   entries.push_back(entry);
+  WriteLedger(entries);
+}
+
+void AuthorizedKeys::WriteLedger(const std::vector<Entry>& entries) {
   std::string text;
   for (const Entry& each : entries) {
     text += fmt::format("{} {} {}\n", each.is_revoked ? "revoked" : "paired", each.key.text(),
@@ -101,6 +106,7 @@ AuthorizedKeys::Listing AuthorizedKeys::List() const {
         if (revoked == listing.entries.end()) {
           listing.entries.push_back(std::move(entry));
         } else {
+          revoked->is_from_file = true;
           revoked->authority = entry.authority;  // So that those it has signed are told why.
         }
       }
@@ -135,6 +141,14 @@ void AuthorizedKeys::Pair(const KeyId& key, const std::string& name, bool even_i
   }
   if (!even_if_revoked && IsRevoked(ReadLedger(), key)) {
     throw std::runtime_error("that key was revoked; to take it back, pair it with --force");
+  }
+  const std::vector<Entry> listed = List().entries;
+  if (const auto revoked = FindRevoked(listed, key);
+      revoked != listed.end() && revoked->is_from_file) {
+    // Its file authorises it again, and must stay the only thing that does.
+    std::vector<Entry> entries = ReadLedger();
+    entries.erase(FindRevoked(entries, key));
+    return WriteLedger(entries);
   }
   Record({key, std::string(Trim(name))});
 }

@@ -39,6 +39,7 @@ class AuthorizedKeys {
 
  private:
   std::vector<Entry> ReadLedger() const;
+  void WriteLedger(const std::vector<Entry>& entries);
   void Record(const Entry& entry);
 
   const fs::path ledger_;

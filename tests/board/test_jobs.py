@@ -107,7 +107,7 @@ def test_each_quirk_of_the_drivers(board, scenario):
 
 
 def test_zero_and_stale_times_are_counted_and_not_drawn(board):
-    report = board.profile("submit-jobs pva-unstamped")
+    report = board.profile("submit-jobs pva-unstamped; submit-jobs pva-load 3")
     check_jobs(report, [job for job in board.truth() if "_times" not in job.flags])
     assert sum(gap.lost for gap in report.gaps(source="pva")) == 2
 

@@ -29,7 +29,7 @@ void Converse(Input input) {
   CaptureTable captures(recorder, 1 << 20, std::chrono::minutes(1));
   AuthorizedKeys keys(state.path, state.path / "authorized");
   KeyRequests key_requests(keys, kDeviceKey, [] {});
-  const auto rights = static_cast<Client::Rights>(input.Take<uint8_t>() % 3);
+  const bool is_local = input.Take<uint8_t>() & 2;
 
   // Several connections of one client, which may take a capture over from each other.
   std::array<std::optional<Conversation>, 2> conversations;
@@ -37,17 +37,15 @@ void Converse(Input input) {
     const auto step = input.Take<uint8_t>();
     std::optional<Conversation>& conversation = conversations[step & 1];
     if (!conversation || (step & 2)) {
-      conversation.emplace(recorder, captures, key_requests, Client{.rights = rights});
+      conversation.emplace(recorder, captures, key_requests, Client{.is_local = is_local});
     }
     wire::Frame frame;
     const std::string bytes(input.Sized());
     conversation->Receive(frame.ParseFromString(bytes) ? EncodeFrame(frame) : bytes);
     if (recorder.captures() > 0) recorder.Tick();
     conversation->TakeOutput();
-    Require(rights != Client::Rights::kStates || captures.empty(), "a stranger cannot record");
   }
-  Require(rights == Client::Rights::kAdminister || fs::is_empty(state.path),
-          "only an administrator changes keys");
+  Require(is_local || fs::is_empty(state.path), "only an administrator changes keys");
   keys.List();
 }
 

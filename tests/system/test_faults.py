@@ -59,6 +59,7 @@ def test_a_broken_link_loses_and_doubles_nothing(machine, proxy_to, fault, optio
     assert report.gaps() == [] and all(span.end_ns for span in report.spans())
 
 
+@pytest.mark.heavy
 def test_an_outage_longer_than_the_spool_is_one_exact_gap(machine, proxy_to):
     machine.start_daemon(SMALL_SPOOL)
     link = proxy_to(machine.address)
@@ -111,6 +112,7 @@ def test_a_collector_that_is_too_late_gets_a_gap_and_carries_on(machine, proxy_t
     assert "resume_time" in gap.reason and gap.start_ns < missed_at < gap.end_ns
 
 
+@pytest.mark.heavy
 def test_a_stopped_collector_costs_only_itself(machine):
     machine.start_daemon(SMALL_SPOOL)
     capture = machine.record()

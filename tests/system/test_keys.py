@@ -205,7 +205,10 @@ def test_revoking_ends_a_capture_at_once_and_outweighs_a_file_and_ssh(served, ss
     assert "Idle" in served.ctl("status")
     assert "revoked" in attempt(served, "--pair", expect=1) and not ssh_log.read_text()
     assert "--force" in served.ctl("pair", served.own_key(), expect=1)
-    served.ctl("pair", "--force", served.own_key().upper(), "my laptop")
+    assert "paired" not in served.ctl("pair", "--force", served.own_key()) + served.ctl("keys")
+    assert "typing error" in served.ctl("revoke", "sha256:" + "0" * 64)
+    (served.authorized / "collector.pub").unlink()
+    served.ctl("pair", served.own_key().upper(), "my laptop")
     assert "my laptop" in served.ctl("keys")
     attempt(served)
 
@@ -258,6 +261,8 @@ def test_a_damaged_keyring_is_named_and_left_alone(served, name):
 
 def test_a_damaged_ledger_shuts_everyone_out(served):
     (served.folder / "state/collectors").write_text("revo\n")
+    served.daemon.kill()
+    served.start_daemon()
     assert "tegraprofctl keys" in attempt(served, expect=1)
     assert "damaged line" in served.ctl("keys", expect=1)
 

@@ -3,6 +3,7 @@
 import array
 import contextlib
 import os
+import signal
 import socket
 import struct
 import sys
@@ -131,12 +132,41 @@ sys.stdin.read()"""
     offender.kill()
 
 
+@pytest.mark.parametrize(("name", "kind"), [("probe", "SEQPACKET"), ("control", "STREAM")])
+def test_descriptors_that_are_slow_to_close_do_not_hold_the_daemon_up(served, nobody, name, kind):
+    script = f"""
+import socket, struct, sys
+server = socket.create_server(('127.0.0.1', 0))
+def lingering():
+    link = socket.create_connection(server.getsockname())
+    link.setblocking(False)
+    link.send(bytes(1 << 24))
+    link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 3600))
+    return link
+link = socket.socket(socket.AF_UNIX, socket.SOCK_{kind})
+link.connect('{served.runtime_dir}/{name}.sock')
+for data in (b'x', b'x', b'x') if link.type == socket.SOCK_STREAM else (b'x', b'x', b'', b'x'):
+    slow = [lingering(), lingering()]
+    socket.send_fds(link, [data], [each.fileno() for each in slow])
+    for each in slow: each.close()
+print('sent', file=sys.stderr, flush=True)
+sys.stdin.read()"""
+    served.daemon.signal(signal.SIGSTOP)
+    words = [sys.executable, "-c", script]
+    served.own(Process(words, served.folder / "log", **nobody.options)).wait_for_log("sent")
+    served.daemon.signal(signal.SIGCONT)
+    capture = served.record()
+    served.start(NVTX_WORKLOAD).do("ranges 3")
+    assert capture.stop().names() == ["range"] * 3
+
+
 def probed(machine, nobody, number):
     words = [nobody.bin / "tegraprofctl", "run", "--", nobody.bin / "nvtx-workload"]
     log = machine.folder / f"nobody-{number}"
     return machine.own(Workload(words, log, env=machine.env, **nobody.options))
 
 
+@pytest.mark.heavy
 def test_a_user_who_writes_beyond_a_share_loses_only_counted_events_of_its_own(served, nobody):
     capture = served.record("--formats", "json")
     floods = [probed(served, nobody, number) for number in range(4)]
@@ -154,6 +184,7 @@ def test_a_user_who_writes_beyond_a_share_loses_only_counted_events_of_its_own(s
     assert counts["range"] + sum(loss["lost"] for loss in summary["losses"]) == 4 * 600000
 
 
+@pytest.mark.heavy
 def test_a_user_cannot_fill_the_daemon_with_open_ranges(served, nobody):
     capture = served.record("--formats", "json")
     for number in range(5):

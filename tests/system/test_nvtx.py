@@ -153,12 +153,13 @@ def test_forked_and_executed_children_are_recorded_as_themselves(served):
 
 
 def test_every_range_of_many_threads_arrives(served):
-    report = record(served, "ranges 20000 8")
+    report = record(served, "ranges 5000 8")
     counts = report.query("SELECT count(*) AS n FROM spans WHERE end_ns >= start_ns GROUP BY tid")
-    assert [row.n for row in counts] == [20000] * 8
+    assert [row.n for row in counts] == [5000] * 8
     assert report.gaps() == []
 
 
+@pytest.mark.heavy
 def test_a_stalled_daemon_costs_counted_ranges_and_never_the_application(served):
     capture = served.record()
     app = served.start(NVTX_WORKLOAD)

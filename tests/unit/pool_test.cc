@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/local_socket.h"
+#include "base/untrusted_socket.h"
 #include "daemon/probe/thread_writer.h"
 #include "daemon/sources/probes/probed_process.h"
 
@@ -20,8 +21,8 @@ class PoolTest : public testing::Test {
     static auto& links = *new std::vector<probe::DaemonLink*>;
     link = links.emplace_back(new probe::DaemonLink(folder));
     link->Connect();
-    const UniqueFd socket(accept(listener.get(), nullptr, nullptr));
-    memory = ReceiveLocal(socket.get()).descriptor;
+    const UntrustedSocket socket(UniqueFd(accept(listener.get(), nullptr, nullptr)));
+    memory = socket.Receive(true).descriptor;
   }
   void TearDown() override { fs::remove_all(folder); }
 

@@ -17,12 +17,15 @@ struct ScriptedSource final : Source {
   void Poll() override {
     if (breaks) throw std::runtime_error("the driver went away");
   }
-  void DescribeUnfinished(EventSink&) override {}
+  void DescribeUnfinished(EventSink& events) override {
+    if (unfinished_gap) events.AddGap(*unfinished_gap);
+  }
   RawTime CompleteUntil() const override { return complete_until; }
 
   std::string_view own_name;
   EventSink* sink = nullptr;
   bool breaks = false;
+  std::optional<Gap> unfinished_gap;
   RawTime complete_until = RawTime::max();
 };
 
@@ -75,6 +78,15 @@ TEST_F(RecorderTest, AStoppedCaptureWaitsForALateSource) {
   late.complete_until = RawClock::Now();
   recorder.Tick();
   EXPECT_THAT(Story(*capture), testing::ElementsAre("events of late", "stopped"));
+}
+
+TEST_F(RecorderTest, AGapInUnfinishedWorkIsToldOnceHoweverManyKeyFramesPass) {
+  Add("a").unfinished_gap = {{}, {}, 1, "bad times"};
+  const auto capture = recorder.Begin({});
+  for (int key_frame = 0; key_frame < 3; ++key_frame) recorder.Begin({});
+  capture->Stop("");
+  recorder.Tick();
+  EXPECT_THAT(Story(*capture), testing::ElementsAre("a: bad times", "stopped"));
 }
 
 TEST_F(RecorderTest, ASourceRunsOnlyWhileACaptureWantsIt) {

@@ -27,7 +27,7 @@ std::optional<SourceState> DescribeCudaState(const pool::Header& header,
                          "the path of a libcupti"};
     case pool::CudaState::kNeedsRoot:
       return SourceState{state::kDenied, process + " is not root, which CUPTI requires here",
-                         "sudo tegraprofctl run -- COMMAND"};
+                         "sudo tegraprofctl run -- COMMAND, or give tegraprof-collect --sudo"};
     case pool::CudaState::kOtherClient:
       return SourceState{state::kDenied, "another profiler holds CUPTI in " + process,
                          "run it without Nsight or its framework's own profiler"};

@@ -1,5 +1,6 @@
 #include "daemon/sources/probes/probe_hub.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <spdlog/spdlog.h>
 #include <sys/epoll.h>
@@ -19,13 +20,13 @@ constexpr size_t kMaxPeersOfOneUser = 256;
 constexpr size_t kHeldBytesOfOneUser = size_t{32} << 20;
 constexpr size_t kWorkPerPoll = sizeof(pool::Pool);
 constexpr double kMessagesPerSecond = 5000;
-constexpr int kMaxAcceptsAtOnce = 4096;
+constexpr int kMaxAcceptsAtOnce = 1024;
 
 // An application that closes all its descriptors goes on writing until its probe notices. This
 // also keeps a short process's state until a key frame has told it.
 constexpr auto kLinger = std::chrono::seconds(1);
 
-void Poke(const UniqueFd& socket) { send(socket.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
+void Poke(const UntrustedSocket& socket) { send(socket.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
 
 }  // namespace
 
@@ -60,9 +61,10 @@ void ProbeHub::Serve() {
 }
 
 void ProbeHub::Accept() {
-  // No more than can have been waiting, so that a flood cannot hold the daemon here.
+  // Only so many, so that a flood cannot hold the daemon here.
   for (int accepted = 0; accepted < kMaxAcceptsAtOnce; ++accepted) {
-    UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    UntrustedSocket socket(
+        UniqueFd(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)));
     if (!socket) return;
     const ucred credentials = PeerCredentials(socket.get());
     User& user = UserOf(credentials.uid);
@@ -86,7 +88,8 @@ void ProbeHub::Accept() {
 
 ProbeHub::User& ProbeHub::UserOf(uid_t uid) {
   std::erase_if(users_, [now = RawClock::Now()](const auto& each) {
-    return each.second.peers == 0 && each.second.work == 0 && each.second.messages.IsRested(now);
+    return each.second.peers == 0 && each.second.work == 0 && each.second.closing.expired() &&
+           each.second.messages.IsRested(now);
   });
   const bool is_limited = uid != 0 && uid != geteuid();
   return users_.try_emplace(uid, User{uid, is_limited, {kMessagesPerSecond, kMessagesPerSecond}})
@@ -110,14 +113,18 @@ void ProbeHub::AddGap(const std::string& reason) {
 }
 
 void ProbeHub::Receive(Peer& peer) {
-  const LocalMessage message = ReceiveLocal(peer.socket.get());
+  const bool awaits_memory = !peer.process && !peer.refusal;
+  LocalMessage message = peer.socket.Receive(awaits_memory && peer.user.closing.expired());
+  if (message.descriptor && fcntl(message.descriptor.get(), F_GET_SEALS) < 0) {
+    peer.user.closing = CloseInBackground(std::move(message.descriptor));
+  }
   const bool is_flood =
       message.arrived && peer.user.is_limited && !peer.user.messages.Allows(RawClock::Now());
   if (is_flood) AddGap(fmt::format("the probes of uid {} send too many messages", peer.user.uid));
   if (message.is_end || is_flood) {
-    peer.socket = UniqueFd();
+    peer.socket.Close();
   } else if (!peer.process) {
-    if (message.arrived && !peer.refusal) Greet(peer, message.descriptor);
+    if (message.arrived && awaits_memory) Greet(peer, message.descriptor);
     return;
   }
   if (is_recording()) Drain(peer);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/rate_limit.h"
+#include "base/untrusted_socket.h"
 #include "daemon/sources/probes/probed_process.h"
 
 namespace tegraprof {
@@ -37,11 +38,12 @@ class ProbeHub {
     bool is_limited;
     RateLimit messages;
     size_t peers = 0;
-    size_t work = 0;  // Since the last Poll.
+    size_t work = 0;                  // Since the last Poll.
+    std::weak_ptr<UniqueFd> closing;  // Something that it sent in place of memory.
   };
 
   struct Peer {
-    UniqueFd socket;
+    UntrustedSocket socket;
     Pid pid;
     User& user;
     std::unique_ptr<ProbedProcess> process;
