@@ -181,6 +181,7 @@ class Channel::State : public std::enable_shared_from_this<State> {
 Channel::Channel(EventLoop& loop, const TlsContext* tls, Handlers handlers)
     : state_(std::make_shared<State>(loop, tls, std::move(handlers))) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): cancelling throws only for want of memory.
 Channel::~Channel() { state_->Close(); }
 void Channel::Connect(const HostPort& address) { state_->Connect(address); }
 void Channel::Adopt(UniqueFd connected) { state_->Adopt(std::move(connected)); }

@@ -34,7 +34,7 @@ class Channel {
   // With no `tls` the bytes are plain.
   Channel(EventLoop& loop, const TlsContext* tls, Handlers handlers);
   Channel(const Channel&) = delete;
-  ~Channel();
+  ~Channel();  // NOLINT(bugprone-exception-escape)
 
   // One of these, once.
   void Connect(const HostPort& address);

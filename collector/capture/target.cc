@@ -8,7 +8,8 @@ namespace tegraprof {
 namespace {
 
 Target ReachDevice(const CaptureOptions& options) {
-  Target target{.ssh = std::make_unique<Ssh>(options.user, options.address->host)};
+  Target target;
+  target.ssh = std::make_unique<Ssh>(options.user, options.address->host);
   const Route route{FormatHostPort(*options.address), options.address};
   target.daemon = options.insecure ? Greet(route) : GreetWithKeys(route, *target.ssh, options.pair);
   // Any password is asked for now, and not while the capture runs.
@@ -32,7 +33,8 @@ Target ReachThisMachine(const CaptureOptions& options) {
         "no daemon is running in " + RuntimeDir() +
         "; give --host HOST or -- COMMAND, or: sudo systemctl start tegraprofd");
   }
-  Target target{.private_daemon = std::make_unique<PrivateDaemon>()};
+  Target target;
+  target.private_daemon = std::make_unique<PrivateDaemon>();
   target.daemon = Greet({.name = "the private daemon", .socket = target.private_daemon->Start()});
   setenv(kRuntimeDirVariable, target.private_daemon->runtime_dir().c_str(), 1);
   return target;

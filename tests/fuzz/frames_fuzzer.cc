@@ -23,12 +23,12 @@ std::vector<std::string> FramesIn(std::string_view bytes, size_t piece) {
 
 void Converse(Input input) {
   static Timebase timebase;
-  static const KeyId kDeviceKey = PrivateKey::Generate().id();
+  static const KeyId device_key = PrivateKey::Generate().id();
   const ScratchFolder state;
   Recorder recorder(BoardRoot(state.path), timebase, 1 << 20);
   CaptureTable captures(recorder, 1 << 20, std::chrono::minutes(1));
   AuthorizedKeys keys(state.path, state.path / "authorized");
-  KeyRequests key_requests(keys, kDeviceKey, [] {});
+  KeyRequests key_requests(keys, device_key, [] {});
   const bool is_local = input.Take<uint8_t>() & 2;
 
   // Several connections of one client, which may take a capture over from each other.
