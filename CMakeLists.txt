@@ -6,6 +6,11 @@ option(TEGRAPROF_TESTS "Build the tests and benchmarks" OFF)
 option(TEGRAPROF_STANDINS "Build the test-only stand-ins for hardware" ${TEGRAPROF_TESTS})
 set(TEGRAPROF_SANITIZE "" CACHE STRING "What to give -fsanitize=")
 option(TEGRAPROF_WERROR "Treat warnings as errors" OFF)
+# Most of a source's compile time goes on the libraries' headers, so a target reads them once.
+option(CMAKE_UNITY_BUILD "Compile each target's sources as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# The joined file names its sources by absolute path, which must not reach the programs or ccache.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -8,8 +8,6 @@ namespace {
 // Some engines give their times in whole microseconds.
 constexpr Nanos kStampRounding = std::chrono::microseconds(2);
 
-constexpr uint64_t kProgressStride = 4096;
-
 FlowTiming TimingOf(const LinkEnd& origin, const LinkEnd& target) {
   if (origin.id < target.id) return FlowTiming::kBeforeStart;
   const bool before_end = target.has_ended && origin.start < target.end;

@@ -8,8 +8,6 @@
 namespace tegraprof {
 namespace {
 
-constexpr uint64_t kProgressStride = 4096;
-
 // The ranges that enclose the present moment on one track.
 class NestingStack {
  public:
