@@ -18,6 +18,7 @@ BIN = BUILD / "bin"
 STANDINS = BUILD / "standins"
 NVTX_WORKLOAD = STANDINS / "nvtx-workload"
 CUDA_WORKLOAD = STANDINS / "cuda-workload"
+UNDER_TSAN = os.environ.get("TEGRAPROF_SANITIZE") == "thread"
 
 # Only a failing test waits this long.
 PATIENCE = 120

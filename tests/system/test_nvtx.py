@@ -4,7 +4,7 @@ import resource
 import signal
 
 import pytest
-from harness.programs import NVTX_WORKLOAD
+from harness.programs import NVTX_WORKLOAD, UNDER_TSAN
 
 
 def record(machine, *commands):
@@ -174,6 +174,7 @@ def test_a_stalled_daemon_costs_counted_ranges_and_never_the_application(served)
     assert report.spans(name="whole run")[0].end_ns is not None
 
 
+@pytest.mark.skipif(UNDER_TSAN, reason="the application closes descriptors in use, on purpose")
 def test_an_application_that_reuses_our_descriptors_is_unharmed(served, tmp_path):
     files = tmp_path / "files"
     files.mkdir()
@@ -186,6 +187,7 @@ def test_an_application_that_reuses_our_descriptors_is_unharmed(served, tmp_path
     assert report.names() == ["before"] + ["range"] * 50000
 
 
+@pytest.mark.skipif(UNDER_TSAN, reason="ThreadSanitizer aborts when the main thread is joined")
 def test_the_probes_thread_does_not_keep_a_process_alive(served):
     assert record(served, "push a", "pop", "pthread-exit", "ranges 1").names() == ["a", "range"]
 
