@@ -39,6 +39,12 @@ std::string Stitcher::BeginSegment(const wire::Started& next) {
     shift_ = (std::max(now, latest_) - ShiftedTime(next.time(), 0)).count();
   }
   ++segment_;
+  // This daemon may end, or the capture may, before an application has told it what it missed.
+  for (const wire::Started::Searching& searching : next.searching()) {
+    if (const auto source = complete_until_.extract(searching.source())) {
+      WriteGap(source.key(), source.mapped(), ShiftedTime(searching.until(), shift_), reason);
+    }
+  }
   WriteGaps(ShiftedTime(next.time(), shift_), reason);
   stop_reason_.reset();
   leads_.clear();
@@ -96,8 +102,13 @@ void Stitcher::End(const std::string& reason) {
 
 void Stitcher::WriteGaps(RawTime until, const std::string& reason) {
   for (const auto& [source, from] : std::exchange(complete_until_, {})) {
-    WriteOwn(GapFrame(source, {std::min(from, until), until, std::nullopt, reason}));
+    WriteGap(source, from, until, reason);
   }
+}
+
+void Stitcher::WriteGap(const std::string& source, RawTime from, RawTime until,
+                        const std::string& reason) {
+  WriteOwn(GapFrame(source, {std::min(from, until), until, std::nullopt, reason}));
 }
 
 void Stitcher::WriteOwn(wire::Frame frame) {

@@ -27,6 +27,7 @@ class Stitcher {
   std::string WhyInterrupted(const wire::Started& next) const;
   void Note(const wire::Frame& frame);
   void WriteGaps(RawTime until, const std::string& reason);
+  void WriteGap(const std::string& source, RawTime from, RawTime until, const std::string& reason);
   void WriteOwn(wire::Frame frame);
 
   const std::function<void(std::string_view)> write_;

@@ -103,10 +103,10 @@ void DaemonLink::Connect() {
       ConnectLocal(runtime_dir_ + '/' + pool::kSocketName, SOCK_SEQPACKET | SOCK_NONBLOCK);
   const bool is_first_try = !std::exchange(has_tried_, true);
   if (!fd) return;
-  if (pool_ && !is_first_try) pool_->header.offline_until = ToNs(RawClock::Now());
   socket_.Adopt(std::move(fd));
   // Stored before the daemon can see the pool, so the daemon's own word always comes last.
   if (pool_) pool_->header.control = PublishedControl();
+  if (pool_ && !is_first_try) pool_->header.offline_until = ToNs(RawClock::Now());
   if (!SendDescriptor(socket_.Get(), memory_.Get())) Disconnect();
 }
 

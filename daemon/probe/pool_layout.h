@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -20,6 +21,9 @@ inline constexpr char kSocketName[] = "probe.sock";
 
 // Holds the control word, so that a new process knows whether to record without asking.
 inline constexpr char kControlFileName[] = "probe-control";
+
+// How often a process with no daemon looks for one.
+inline constexpr std::chrono::milliseconds kDormantPeriod{500};
 
 enum Control : uint32_t {
   kRecordNvtx = 1,

@@ -15,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kDormantPeriod = 500ms;
 constexpr auto kCudaFlushPeriod = 250ms;
 
 // After its main thread has called pthread_exit, a process lives until its last thread ends.
@@ -115,7 +114,8 @@ void Probe::StartServiceThread() {
 void Probe::Serve() {
   while (!OnlyThisThreadLives()) {
     DaemonLink* link = link_.load();
-    link->Wait(cuda() && (link->control() & pool::kRecordCuda) ? kCudaFlushPeriod : kDormantPeriod);
+    link->Wait(cuda() && (link->control() & pool::kRecordCuda) ? kCudaFlushPeriod
+                                                               : pool::kDormantPeriod);
     if (link->orphaned()) {
       const std::lock_guard lock(mutex_);
       std::exchange(link, &OpenLink())->Abandon();

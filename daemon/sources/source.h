@@ -43,6 +43,9 @@ class Source {
   // A capture is ending. If it is the last one, unfinished work may be given up.
   virtual void RequestRemainder(bool /*is_last_capture*/) {}
 
+  // Until then it may not have found all that was running before the daemon started.
+  virtual RawTime SearchingUntil() const { return {}; }
+
   // Everything that ended before this has been passed on.
   virtual RawTime CompleteUntil() const = 0;
 

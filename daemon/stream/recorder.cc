@@ -81,6 +81,13 @@ std::unique_ptr<Recorder::Capture> Recorder::Begin(const std::set<std::string>& 
   started.set_boot_id(identity_.boot_id());
   started.set_daemon_instance(instance_);
   started.set_wall_time(ReadClock(CLOCK_REALTIME).count());
+  for (const Slot& slot : slots_) {
+    const RawTime until = slot.source->SearchingUntil();
+    if (!capture->Wants(slot) || until <= capture->started_at_) continue;
+    wire::Started::Searching& searching = *started.add_searching();
+    searching.set_source(std::string(slot.source->name()));
+    searching.set_until(ToNs(until));
+  }
   capture->opening_ = Encode(opening);
   for (Slot& slot : slots_) RefreshState(slot);
   AppendKeyFrame();

@@ -161,6 +161,30 @@ def test_application_and_collector_outlive_the_daemon(served, ending, is_local):
     report.check_trace_matches_sqlite()
 
 
+@pytest.mark.parametrize("is_killed_again", [False, True])
+def test_the_gap_covers_the_time_an_application_needs_to_find_a_new_daemon(served, is_killed_again):
+    capture = served.record("--sources", "nvtx")
+    app = served.start(NVTX_WORKLOAD)
+    app.do("push before", "pop")
+    capture.wait_for_spans(1)
+    served.daemon.signal(signal.SIGKILL)
+    served.daemon.process.wait()
+    restarted_at = int(app.do("now"))
+    app.signal(signal.SIGSTOP)  # So that it cannot tell any later daemon what it missed.
+    served.start_daemon()
+    capture.wait_for_log("Recording again")
+    if is_killed_again:
+        served.daemon.signal(signal.SIGKILL)
+        served.daemon.process.wait()
+        served.start_daemon()
+        capture.wait_for_log("Recording again", count=2)
+    report = capture.stop()
+    end = report.summary["hosts"][0]["end_ns"]
+    first = min(report.gaps(), key=lambda gap: gap.start_ns)
+    assert first.start_ns < restarted_at
+    assert min(restarted_at + 10**9, end) <= first.end_ns <= end
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_daemon_that_stays_away_gives_3_and_keeps_what_came(served, ending):
     capture = served.record("--reconnect", "1s")

@@ -17,12 +17,14 @@ class ProbeSource final : public Source {
   void Poll() override { hub_.Poll(); }
   void DescribeUnfinished(EventSink& sink) override;
   void RequestRemainder(bool is_last_capture) override;
+  RawTime SearchingUntil() const override { return created_at_ + 2 * pool::kDormantPeriod; }
   RawTime CompleteUntil() const override { return hub_.CompleteUntil(api_); }
   std::string WhyLate() const override;
 
  private:
   ProbeHub& hub_;
   const Api api_;
+  const RawTime created_at_ = RawClock::Now();
   const bool on_tegra_ = probe::IsTegra();
 };
 

@@ -26,7 +26,10 @@ void ProbedProcess::Output<Decoder>::AddGap(const Gap& gap) {
 }
 
 ProbedProcess::ProbedProcess(const BoardRoot& root, Timebase& clock, Pid pid, int memory)
-    : clock_(clock), reader_(memory), names_(root, pid, reader_.process_name()) {}
+    : clock_(clock), reader_(memory), names_(root, pid, reader_.process_name()) {
+  // It may have read the control file just before a capture changed it.
+  if (!(reader_.header().control & pool::kRecordNvtx)) dormant_until_ = arrived_at_;
+}
 
 void ProbedProcess::Record(Api api, const Recording* recording) {
   if (api == Api::kNvtx) {
@@ -35,7 +38,7 @@ void ProbedProcess::Record(Api api, const Recording* recording) {
     nvtx_.emplace(
         Output<NvtxDecoder>{{names_, clock_, recording->sink, recording->since}, *recording});
     nvtx_->AddGap({{},
-                   TimeIn(reader_.header().offline_until),
+                   std::max(dormant_until_, TimeIn(reader_.header().offline_until)),
                    std::nullopt,
                    names_.Describe() + " had not yet found the daemon"});
   } else {

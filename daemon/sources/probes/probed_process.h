@@ -67,6 +67,7 @@ class ProbedProcess {
   PoolReader reader_;
   ProcessNames names_;
   const RawTime arrived_at_ = RawClock::Now();
+  RawTime dormant_until_;
   std::optional<RawTime> departed_at_;
   std::optional<Output<NvtxDecoder>> nvtx_;
   std::optional<Output<CudaDecoder>> cuda_;
