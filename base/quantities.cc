@@ -62,6 +62,12 @@ std::optional<uint64_t> ParseSize(std::string_view text) {
   return bytes ? std::optional<uint64_t>(std::llround(*bytes)) : std::nullopt;
 }
 
+std::optional<uint32_t> ParseHertz(std::string_view text) {
+  text = Trim(text);
+  if (Lowercase(text).ends_with("hz")) text.remove_suffix(2);
+  return ParseInteger<uint32_t>(Trim(text));
+}
+
 std::string FormatDuration(Nanos duration) {
   const auto ns = static_cast<double>(duration.count());
   if (ns < 1e3) return fmt::format("{} ns", duration.count());

@@ -16,6 +16,9 @@ std::optional<Nanos> ParseDuration(std::string_view text);
 // "512K", "16 MB", "1MiB", or bytes. Multiples are of 1024.
 std::optional<uint64_t> ParseSize(std::string_view text);
 
+// "99" or "99 Hz".
+std::optional<uint32_t> ParseHertz(std::string_view text);
+
 std::string FormatDuration(Nanos duration);
 std::string FormatSize(uint64_t bytes);
 

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <csignal>
@@ -14,6 +15,8 @@
 #include "daemon/sources/engines/engines_source.h"
 #include "daemon/sources/probes/probe_sources.h"
 #include "daemon/sources/pva/pva_source.h"
+#include "daemon/sources/samples/samples_source.h"
+#include "daemon/sources/sched/sched_source.h"
 #include "daemon/trust/device_key.h"
 
 namespace tegraprof {
@@ -90,6 +93,41 @@ int Restore(const fs::path& runtime_dir) {
   return UndoJournal(runtime_dir / kJournalName).empty() ? kExitDone : kExitFailed;
 }
 
+void AddSources(const Config& config, const TraceSettings& trace, ProbeHub& probes,
+                Recorder& recorder) {
+  const auto is_enabled = [&](std::string_view name) {
+    return std::count(config.sources.begin(), config.sources.end(), name) > 0;
+  };
+  const auto add = [&](std::unique_ptr<Source> source) {
+    const bool enabled = is_enabled(source->name());
+    recorder.AddSource(std::move(source), enabled);
+  };
+  const PvaSettings pva{config.pva_profiling_level, config.pva_load_period};
+  add(std::make_unique<SourceWithHostCalls>(std::make_unique<PvaSource>(trace, pva), probes,
+                                            Api::kPvaCalls));
+  add(std::make_unique<SourceWithHostCalls>(std::make_unique<EnginesSource>(trace), probes,
+                                            Api::kEngineCalls));
+  for (const Api api : {Api::kCuda, Api::kNvtx, Api::kGstreamer})
+    add(std::make_unique<ProbeSource>(probes, api));
+
+  const SampleSettings samples{trace.root, config.sample_rate,
+                               static_cast<uint32_t>(config.sample_stack_size)};
+  recorder.AddThreadLevelSource(
+      [trace](const Focus& focus) { return std::make_unique<SchedSource>(trace, focus); },
+      is_enabled("sched"));
+  recorder.AddThreadLevelSource(
+      [samples](const Focus& focus) { return std::make_unique<SamplesSource>(samples, focus); },
+      is_enabled("samples"));
+}
+
+// Sampling takes one for each mapped file, and for each thread on each CPU.
+void AllowAllDescriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 int RunDaemon(const Arguments& arguments) {
   service::StartLog();
   const fs::path runtime_dir = arguments.runtime_dir.value_or(RuntimeDir());
@@ -100,6 +138,7 @@ int RunDaemon(const Arguments& arguments) {
   const fs::path prefix = arguments.root.value_or("/");
   if (!fs::is_directory(prefix)) throw UsageError("--root " + prefix.string() + " is not a folder");
   std::signal(SIGPIPE, SIG_IGN);
+  AllowAllDescriptors();
 
   const BoardRoot root(prefix);
   const UniqueFd lock = LockRuntimeDir(runtime_dir);
@@ -107,17 +146,7 @@ int RunDaemon(const Arguments& arguments) {
   Timebase timebase;
   ProbeHub probes(root, timebase, runtime_dir);
   Recorder recorder(root, timebase, config.spool_size);
-  const auto add = [&](std::unique_ptr<Source> source) {
-    const bool enabled =
-        std::count(config.sources.begin(), config.sources.end(), source->name()) > 0;
-    recorder.AddSource(std::move(source), enabled);
-  };
-  const TraceSettings trace{root, journal, timebase, config.trace_buffer_size};
-  add(std::make_unique<PvaSource>(trace,
-                                  PvaSettings{config.pva_profiling_level, config.pva_load_period}));
-  add(std::make_unique<EnginesSource>(trace));
-  add(std::make_unique<ProbeSource>(probes, Api::kCuda));
-  add(std::make_unique<ProbeSource>(probes, Api::kNvtx));
+  AddSources(config, {root, journal, timebase, config.trace_buffer_size}, probes, recorder);
 
   const std::optional<HostPort> listen = config.listen.Resolve(arguments.insecure);
   const fs::path state_dir = fs::absolute(arguments.state_dir.value_or(kDefaultStateDir));
@@ -140,7 +169,7 @@ int RunDaemon(const Arguments& arguments) {
 int main(int argc, char** argv) {
   using namespace tegraprof;
   Arguments arguments;
-  Program program("tegraprofd", "Records PVA, DLA, video engines, CUDA and NVTX for collectors.");
+  Program program("tegraprofd", "Records a Jetson's engines, GPU and applications for collectors.");
   Options options = program.options();
   options.Value("--config", "FILE", arguments.config, std::string("Default: ") + kSystemConfigFile);
   options.Flag("--insecure", arguments.insecure, "Serve collectors over plain TCP, with no keys");

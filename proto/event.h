@@ -28,6 +28,16 @@ inline constexpr char kRange[] = "range";                  // Its ranges that ne
 inline constexpr char kCall[] = "call";                    // A thread in an API or a driver.
 inline constexpr char kWait[] = "wait";                    // A synchronisation.
 inline constexpr char kLoad[] = "load";                    // A counter of how busy an engine is.
+inline constexpr char kRunning[] = "running";              // A thread on a core.
+inline constexpr char kRunnable[] = "runnable";            // A thread waiting for a core.
+inline constexpr char kBlocked[] = "blocked";              // A thread waiting for anything else.
+inline constexpr char kThreadName[] = "thread-name";       // Instants: a thread took this name.
+inline constexpr char kInterrupt[] = "interrupt";          // A core in an interrupt's handler.
+inline constexpr char kSystemCall[] = "system-call";       // One that blocked for long.
+inline constexpr char kSample[] = "sample";                // Instants with a call stack.
+inline constexpr char kElement[] = "element";              // A pipeline's elements at work, nested.
+inline constexpr char kFrame[] = "frame";                  // One frame, from its source to a sink.
+inline constexpr char kFill[] = "fill";                    // A counter of the buffers in a queue.
 }  // namespace role
 
 namespace state {
@@ -108,6 +118,44 @@ struct Event {
 
 // The argument that says how long a counter's sample was measured for.
 inline constexpr char kWindowArg[] = "window_ns";
+
+// The arguments that analysis reads, by role. docs/application.md explains them.
+namespace arg {
+inline constexpr char kCpu[] = "cpu";
+
+inline constexpr char kPriority[] = "priority";
+inline constexpr char kEndState[] = "end_state";
+inline constexpr char kWaker[] = "waker";
+inline constexpr char kWakerTid[] = "waker_tid";
+
+inline constexpr char kStack[] = "stack";
+inline constexpr char kCutShort[] = "cut_short";
+
+inline constexpr char kElement[] = "element";
+inline constexpr char kWork[] = "work";
+inline constexpr char kBuffers[] = "buffers";
+inline constexpr char kCpuTime[] = "cpu_ns";
+inline constexpr char kWaitTime[] = "wait_ns";
+inline constexpr char kFrom[] = "from";
+inline constexpr char kFromLatency[] = "from_latency_ns";
+inline constexpr char kFromUnmatched[] = "from_unmatched";
+inline constexpr char kFromDropped[] = "from_dropped";
+inline constexpr char kDropped[] = "dropped";
+inline constexpr char kUntraced[] = "untraced";
+inline constexpr char kStream[] = "stream";
+inline constexpr char kSink[] = "sink";
+inline constexpr char kPts[] = "pts";
+}  // namespace arg
+
+// The values of arg::kWork.
+namespace work {
+inline constexpr char kInput[] = "input";
+inline constexpr char kOutput[] = "output";
+inline constexpr char kPulled[] = "pulled";
+inline constexpr char kControl[] = "control";
+}  // namespace work
+
+inline constexpr uint32_t kMaxSampleRate = 2000;
 
 // The source of a gap that concerns them all.
 inline constexpr char kAnySource[] = "*";

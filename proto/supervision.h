@@ -4,6 +4,7 @@
 namespace tegraprof::supervision {
 
 // From the supervisor, a line each.
+inline constexpr char kRoot[] = "tegraprof root ";  // And its pid and PID namespace.
 inline constexpr char kReady[] = "tegraprof ready";
 inline constexpr char kInterrupted[] = "tegraprof interrupted";  // By its terminal.
 inline constexpr char kEnded[] = "tegraprof ended ";             // And the status.

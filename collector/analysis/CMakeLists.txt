@@ -9,10 +9,15 @@ add_library(collector_analysis STATIC
   frame_reader.cc
   link_joiner.cc
   name_grouper.cc
+  pipeline_usage.cc
+  sample_usage.cc
   scratch_file.cc
   signal_history.cc
   source_history.cc
+  stack_namer.cc
   summary.cc
+  symbol_files.cc
+  thread_usage.cc
   timeline.cc
   track_table.cc)
-target_link_libraries(collector_analysis PUBLIC base proto)
+target_link_libraries(collector_analysis PUBLIC base_elf proto)

@@ -25,7 +25,7 @@ Nanos MiddleOf(size_t bucket) {
 }  // namespace
 
 void Distribution::Add(Nanos duration) {
-  total_ += std::min(duration, Nanos::max() - total_);
+  Accumulate(total_, duration);
   min_ = std::min(min_, duration);
   max_ = std::max(max_, duration);
   if (++count_ <= kExactCount) return values_.push_back(duration);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,11 @@ struct DurationStats {
   Nanos max{};
   bool exact = true;  // Otherwise percentiles are within Distribution::kRelativeError.
 };
+
+// A capture's durations may be anything, so their sums stop at the limit.
+inline void Accumulate(Nanos& total, Nanos duration) {
+  total += std::clamp(duration, Nanos(0), Nanos::max() - total);
+}
 
 // Durations in bounded memory: each one while they are few, then a logarithmic histogram.
 class Distribution {

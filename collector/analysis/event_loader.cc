@@ -112,7 +112,7 @@ class Loader {
 
   void Keep(const TimelineTrack& track, const Event& event, bool is_provisional) {
     // Nested ranges arrive as they end, so of two with the same times the later is the outer.
-    const bool later_first = event.kind == EventKind::kSpan && track.role == role::kThread;
+    const bool later_first = event.kind == EventKind::kSpan && track.has_nesting();
     ++arrivals_;
     const EventOrder order{
         event.start,

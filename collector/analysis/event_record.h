@@ -33,6 +33,12 @@ class PackedArgs {
     return found;
   }
 
+  // Empty or 0 if there is none.
+  std::string_view Text(std::string_view key) const {
+    return Find<std::string_view>(key).value_or("");
+  }
+  uint64_t Count(std::string_view key) const { return Find<uint64_t>(key).value_or(0); }
+
   std::string_view bytes() const { return bytes_; }
 
  private:

@@ -60,7 +60,7 @@ bool IsRange(const TimelineEvent& event) {
 }
 
 bool IsTransfer(const TimelineEvent& work) {
-  const std::string_view kind = work.args.Find<std::string_view>("kind").value_or("");
+  const std::string_view kind = work.args.Text("kind");
   return kind == "copy" || kind == "fill";
 }
 
@@ -108,10 +108,16 @@ Summary Summarize(const Timeline& timeline) {
   const CaptureInfo& capture = timeline.capture();
   EventCounts counts;
   EngineUsage engines(timeline.tracks(), capture);
-  NameTable kernels, transfers, ranges, calls, waits;
+  PipelineUsage pipelines(timeline.tracks());
+  ThreadUsage threads(timeline.tracks(), capture.window);
+  SampleUsage samples;
+  NameTable kernels, transfers, ranges, calls, waits, system_calls, interrupts;
   timeline.ForEach("Summarising", [&](const TimelineEvent& event) {
+    if (event.is_sample()) return samples.Add(timeline.StackOf(event));
     Count(event, counts);
     engines.Add(event);
+    pipelines.Add(event);
+    threads.Add(event);
     if (!HasDuration(event.kind)) return;
     const TimelineTrack& track = event.track;
     if (IsRange(event)) {
@@ -122,6 +128,10 @@ Summary Summarize(const Timeline& timeline) {
       calls.Add({}, event.name, event);
     } else if (track.role == role::kWait) {
       waits.Add({}, event.name, event);
+    } else if (track.role == role::kSystemCall) {
+      system_calls.Add({}, event.name, event);
+    } else if (track.role == role::kInterrupt) {
+      interrupts.Add({}, event.name, event);
     }
   });
 
@@ -134,6 +144,12 @@ Summary Summarize(const Timeline& timeline) {
           .ranges = ranges.Summaries(),
           .calls = calls.Summaries(),
           .waits = waits.Summaries(),
+          .system_calls = system_calls.Summaries(),
+          .interrupts = interrupts.Summaries(),
+          .elements = pipelines.Elements(),
+          .streams = pipelines.Streams(),
+          .threads = threads.Summaries(),
+          .samples = samples.Summarize(),
           .losses = SumLosses(capture.gaps),
           .unmatched = timeline.unmatched()};
 }

@@ -4,6 +4,9 @@
 #include <vector>
 
 #include "collector/analysis/engine_usage.h"
+#include "collector/analysis/pipeline_usage.h"
+#include "collector/analysis/sample_usage.h"
+#include "collector/analysis/thread_usage.h"
 #include "collector/analysis/timeline.h"
 
 namespace tegraprof {
@@ -50,6 +53,13 @@ struct Summary {
   std::vector<NameSummary> ranges;
   std::vector<NameSummary> calls;
   std::vector<NameSummary> waits;
+  std::vector<NameSummary> system_calls;
+  std::vector<NameSummary> interrupts;
+
+  std::vector<ElementSummary> elements;
+  std::vector<StreamSummary> streams;
+  std::vector<ThreadSummary> threads;
+  SampleSummary samples;
 
   std::vector<LossSummary> losses;
   UnmatchedLinks unmatched;

@@ -67,8 +67,10 @@ void Timeline::ForEachRecord(std::string_view stage, const Visit& visit) const {
   }
 }
 
-Timeline::Timeline(CaptureInfo scanned, const SortSpace& space, Progress progress)
+Timeline::Timeline(CaptureInfo scanned, const SortSpace& space, Progress progress,
+                   std::optional<fs::path> symbols)
     : capture_(std::move(scanned)),
+      stacks_(std::make_unique<StackNamer>(std::move(symbols))),
       progress_(std::move(progress)),
       events_(space.Share(2)),
       relations_(space.Share(4)) {
@@ -92,7 +94,7 @@ void Timeline::ForEach(std::string_view stage,
   Demangler demangler;
   std::vector<std::optional<NestingStack>> stacks;
   for (const TimelineTrack& track : tracks_.tracks()) {
-    stacks.push_back(track.role == role::kThread ? std::optional(NestingStack()) : std::nullopt);
+    stacks.push_back(track.has_nesting() ? std::optional(NestingStack()) : std::nullopt);
   }
   ForEachRecord(stage, [&](EventId id, const TimelineTrack& track, const EventRecord& record) {
     TimelineEvent event{.track = track,

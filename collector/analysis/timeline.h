@@ -4,6 +4,7 @@
 
 #include "collector/analysis/capture_info.h"
 #include "collector/analysis/link_joiner.h"
+#include "collector/analysis/stack_namer.h"
 #include "collector/analysis/timeline_event.h"
 
 namespace tegraprof {
@@ -14,11 +15,13 @@ inline constexpr size_t kDefaultSortMemory = size_t{160} << 20;
 // and with their parents and flows.
 class Timeline {
  public:
-  Timeline(CaptureInfo scanned, const SortSpace& space, Progress progress);
+  Timeline(CaptureInfo scanned, const SortSpace& space, Progress progress,
+           std::optional<fs::path> symbols = std::nullopt);
 
   const CaptureInfo& capture() const { return capture_; }
   const TrackTable& tracks() const { return tracks_; }
   const UnmatchedLinks& unmatched() const { return unmatched_; }
+  CallStack StackOf(const TimelineEvent& sample) const { return stacks_->Name(sample); }
 
   // By start; at one start, instants and counter samples first, then spans from the longest.
   // `stage` names the work in progress messages.
@@ -30,6 +33,7 @@ class Timeline {
   void ForEachRecord(std::string_view stage, const Visit& visit) const;
 
   CaptureInfo capture_;
+  std::unique_ptr<StackNamer> stacks_;
   Progress progress_;
   TrackTable tracks_;
   EventSorter events_;

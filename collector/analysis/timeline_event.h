@@ -41,6 +41,7 @@ struct TimelineEvent {
   std::span<const Flow> flows;  // Both those from here and those to here.
 
   Nanos duration() const { return end - start; }
+  bool is_sample() const { return kind == EventKind::kInstant && track.role == role::kSample; }
 };
 
 }  // namespace tegraprof

@@ -21,6 +21,16 @@ const TimelineTrack& TrackTable::Intern(const std::string& source, const Track& 
   return tracks_[entry->second];
 }
 
+std::string TrackTable::ProcessName(Pid pid) const {
+  const auto process = processes_.find(pid);
+  return process == processes_.end() ? "" : process->second;
+}
+
+std::string TrackTable::ThreadName(Pid pid, Tid tid) const {
+  const auto thread = threads_.find({pid, tid});
+  return thread == threads_.end() ? "" : thread->second.best();
+}
+
 void TrackTable::NoteNames(const Task& task) {
   if (task.pid != Pid::kUnknown) Update(processes_[task.pid], task.process_name);
   if (task.tid == Tid::kUnknown) return;

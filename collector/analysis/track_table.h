@@ -20,6 +20,8 @@ struct TimelineTrack {
   std::string unit;
   bool mangled_names = false;
 
+  bool has_nesting() const { return role == role::kThread || role == role::kElement; }
+
   // The engine or other group that the path begins with.
   std::string group() const { return path.substr(0, path.find('/')); }
 };
@@ -40,6 +42,9 @@ class TrackTable {
   const std::vector<TimelineTrack>& tracks() const { return tracks_; }
   const std::map<Pid, std::string>& processes() const { return processes_; }
   const std::map<std::pair<Pid, Tid>, ThreadNames>& threads() const { return threads_; }
+  // Empty if unknown.
+  std::string ProcessName(Pid pid) const;
+  std::string ThreadName(Pid pid, Tid tid) const;
 
  private:
   void NoteNames(const Task& task);

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "collector/access/ssh.h"
+#include "collector/analysis/symbol_files.h"
+#include "proto/event.h"
 
 namespace tegraprof {
 namespace {
@@ -22,6 +24,13 @@ Nanos InterpretDuration(std::string_view flag, const std::string& text) {
   if (const std::optional<Nanos> duration = ParseDuration(text)) return *duration;
   throw UsageError(
       fmt::format("{} '{}' is not a time with a unit, such as 500ms, 10s, 5m or 1h", flag, text));
+}
+
+uint32_t InterpretSampleRate(const std::string& text) {
+  const std::optional<uint32_t> rate = ParseHertz(text);
+  if (rate && *rate > 0 && *rate <= kMaxSampleRate) return *rate;
+  throw UsageError(
+      fmt::format("--sample-rate '{}' is not a whole number from 1 to {}", text, kMaxSampleRate));
 }
 
 struct Destination {
@@ -62,7 +71,13 @@ CaptureArguments::CaptureArguments(Program& program) {
   options.Value("--duration", "TIME", duration_,
                 "Such as 10s. Default: until Ctrl-C or COMMAND ends");
   options.Value("--delay", "TIME", delay_, "Wait this long before recording");
-  options.Value("--sources", "LIST", sources_, "Of pva, engines, cuda and nvtx. Default: all");
+  options.Value("--sources", "LIST", sources_,
+                "Of pva, engines, cuda, nvtx, gstreamer, sched and samples. Default: all");
+  options.Flag("--system-wide", system_wide_,
+               "sched and samples cover more than COMMAND's processes");
+  options.Value("--sample-rate", "HZ", sample_rate_,
+                "Call stacks a second. Default: the daemon's, 99");
+  options.Value("--symbols", "DIR", symbols_, "Debug files for stripped programs and libraries");
   options.Value("--output", "DIR", output_, "Default: a new dated folder");
   options.Value("--formats", "LIST", formats_, "Of sqlite, perfetto and json. Default: all");
   options.Flag("--force", force_, "Replace the capture and reports in DIR");
@@ -87,6 +102,8 @@ CaptureArguments::CaptureArguments(Program& program) {
 CaptureOptions CaptureArguments::Interpret() const {
   CaptureOptions options{.insecure = insecure_,
                          .pair = pair_,
+                         .system_wide = system_wide_,
+
                          .output = output_,
                          .formats = formats_ ? ParseFormats(*formats_) : DefaultFormats(),
                          .force = force_,
@@ -96,6 +113,8 @@ CaptureOptions CaptureArguments::Interpret() const {
   if (duration_) options.duration = InterpretDuration("--duration", *duration_);
   if (options.duration == Nanos(0)) throw UsageError("--duration must be more than 0");
   if (sources_) options.sources = InterpretSources(*sources_);
+  if (sample_rate_) options.sample_rate = InterpretSampleRate(*sample_rate_);
+  if (symbols_) options.symbols = SymbolFolder(*symbols_);
   if (reconnect_) options.reconnect_time = InterpretDuration("--reconnect", *reconnect_);
   if (pair_ && (insecure_ || hosts_.empty()))
     throw UsageError("--pair is for a --host without --insecure");

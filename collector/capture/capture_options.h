@@ -28,8 +28,11 @@ struct CaptureOptions {
   Nanos delay{};
   std::optional<Nanos> duration;
   std::vector<std::string> sources;  // Empty for all.
+  bool system_wide = false;
+  uint32_t sample_rate = 0;  // 0 for the daemon's own.
   std::optional<fs::path> output;
   std::set<Format> formats;
+  std::optional<fs::path> symbols;
   bool force = false;
   LaunchOptions launch;
 };
@@ -54,10 +57,13 @@ class CaptureArguments {
   std::optional<std::string> delay_;
   std::optional<std::string> duration_;
   std::optional<std::string> sources_;
+  std::optional<std::string> sample_rate_;
+  std::optional<std::string> symbols_;
   std::optional<std::string> output_;
   std::optional<std::string> formats_;
   std::optional<std::string> reconnect_;
   std::optional<std::string> forget_;
+  bool system_wide_ = false;
   bool insecure_ = false;
   bool pair_ = false;
   bool keys_ = false;

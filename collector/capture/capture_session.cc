@@ -53,6 +53,8 @@ void CaptureSession::Request() {
   wire::StartRequest& request = *frame.mutable_start_request();
   for (const std::string& source : settings_.sources) request.add_sources(source);
   request.set_token(token_);
+  if (settings_.tree) *request.mutable_tree() = *settings_.tree;
+  request.set_sample_rate(settings_.sample_rate);
   request.set_frames_received(frames_received_);
   if (settings_.duration) {
     const Nanos left = has_started_ ? end_at_ - Clock::now() : *settings_.duration;

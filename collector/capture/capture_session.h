@@ -17,6 +17,8 @@ class CaptureSession {
     std::vector<std::string> sources;
     std::optional<Nanos> duration;
     Nanos reconnect_time{};
+    std::optional<wire::ProcessTree> tree;
+    uint32_t sample_rate = 0;
   };
 
   struct Handlers {

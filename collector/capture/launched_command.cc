@@ -92,6 +92,11 @@ void LaunchedCommand::Follow(std::string_view word) {
     handlers_.on_ready();
   } else if (word == supervision::kInterrupted && !is_ending()) {
     NoteCtrlC();
+  } else if (word.starts_with(supervision::kRoot)) {
+    const auto numbers = Split(word.substr(std::strlen(supervision::kRoot)), " ");
+    if (numbers.size() < 2) return;
+    tree_.emplace().set_pid(ParseInteger<int32_t>(numbers[0]).value_or(0));
+    tree_->set_pid_namespace(ParseInteger<uint64_t>(numbers[1]).value_or(0));
   } else if (word.starts_with(supervision::kEnded)) {
     status_ = ParseInteger<int>(word.substr(std::strlen(supervision::kEnded)));
   }

@@ -24,6 +24,9 @@ class LaunchedCommand {
   // With no `ssh` it runs on this machine.
   LaunchedCommand(EventLoop& loop, const LaunchOptions& options, Ssh* ssh, Handlers handlers);
 
+  // Its supervisor, and so all that it starts. Known once it is ready.
+  const std::optional<wire::ProcessTree>& tree() const { return tree_; }
+
   void Go();
   bool has_begun() const { return has_begun_; }
   bool HasEnded();
@@ -55,6 +58,7 @@ class LaunchedCommand {
   UniqueFd line_;
   std::optional<ReadWatch> watch_;  // Until the line closes.
   std::string heard_;
+  std::optional<wire::ProcessTree> tree_;
   Timer insist_;
   bool is_ready_ = false;
   bool has_begun_ = false;

@@ -32,7 +32,7 @@ int Collect(const CaptureOptions& options) {
   target.reset();
 
   const ReportOutcome reports =
-      WriteReports({folder.capture_file()}, options.formats, folder.path());
+      WriteReports({folder.capture_file()}, options.formats, folder.path(), options.symbols);
   std::fputs((reports.summary_text + ListFiles(options, folder)).c_str(), stdout);
   if (recording.command_failed) return kExitFailed;
   return recording.cut_short || reports.requested_source_missing ? kExitIncomplete : kExitDone;

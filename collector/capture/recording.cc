@@ -50,7 +50,10 @@ class Recording {
     const Nanos reconnect_time = target_.private_daemon ? 0s : options_.reconnect_time;
     session_.emplace(
         loop_, target_.daemon.route,
-        CaptureSession::Settings{options_.sources, options_.duration, reconnect_time},
+        CaptureSession::Settings{
+            options_.sources, options_.duration, reconnect_time,
+            command_ && !options_.system_wide ? command_->tree() : std::nullopt,
+            options_.sample_rate},
         CaptureSession::Handlers{[this](std::string_view frame) { Write(frame); },
                                  [this](const wire::Frame& frame) { Follow(frame); },
                                  [this](const std::string& news) { status_.Say(news); },

@@ -1,17 +1,22 @@
 tegraprof_add_schema(perfetto_schema perfetto.proto)
 
 add_library(collector_export STATIC
+  application_text.cc
   args_json.cc
   interrupt_guard.cc
   packet_writer.cc
   perfetto_report.cc
+  perfetto_samples.cc
+  perfetto_sched.cc
   perfetto_tracks.cc
   progress_line.cc
   reports.cc
   sqlite_database.cc
   sqlite_report.cc
+  stats_reports.cc
   summary_json.cc
   summary_text.cc
+  table_writer.cc
   text_layout.cc)
 target_link_libraries(collector_export
   PUBLIC collector_analysis

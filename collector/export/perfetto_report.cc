@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "collector/export/interner.h"
+#include "collector/export/perfetto_samples.h"
+#include "collector/export/perfetto_sched.h"
 #include "collector/export/perfetto_tracks.h"
 
 namespace tegraprof {
@@ -25,10 +27,12 @@ void SetValue(DebugAnnotation& annotation, std::string_view value) {
 // settles ties by the order in the file.
 class TraceWriter {
  public:
-  TraceWriter(const TrackTable& table, const fs::path& path)
-      : packets_(path), tracks_(packets_, table) {}
+  TraceWriter(const Timeline& timeline, const fs::path& path)
+      : timeline_(timeline), packets_(path), tracks_(packets_, timeline.tracks()) {}
 
   void Add(const TimelineEvent& event) {
+    if (event.is_sample()) return samples_.Add(event, timeline_.StackOf(event));
+    if (sched_.Add(event)) return;
     EndSlicesUpTo(event.start);
     if (event.kind == EventKind::kCounter) {
       NewEvent(TrackEvent::COUNTER, event.start, tracks_.CounterOf(event.track))
@@ -79,6 +83,7 @@ class TraceWriter {
 
   void Finish() {
     EndSlicesUpTo(RawTime::max());
+    sched_.Finish();
     packets_.Finish();
   }
 
@@ -171,8 +176,11 @@ class TraceWriter {
     });
   }
 
+  const Timeline& timeline_;
   PacketWriter packets_;
   PerfettoTracks tracks_;
+  PerfettoSched sched_{packets_};
+  PerfettoSamples samples_{packets_};
   TracePacket* packet_ = nullptr;  // The latest event's.
   Interner categories_;
   Interner names_;
@@ -185,7 +193,7 @@ class TraceWriter {
 }  // namespace
 
 void WritePerfetto(const Timeline& timeline, const fs::path& path) {
-  TraceWriter writer(timeline.tracks(), path);
+  TraceWriter writer(timeline, path);
   timeline.ForEach("Writing the Perfetto trace",
                    [&](const TimelineEvent& event) { writer.Add(event); });
   writer.AddGaps(timeline.capture().gaps);

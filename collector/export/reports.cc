@@ -38,10 +38,11 @@ std::string FormatNames(const std::set<Format>& formats, std::string_view separa
 }
 
 std::string ExportCommand(const fs::path& capture, const std::set<Format>& formats,
-                          const fs::path& folder) {
+                          const fs::path& folder, const std::optional<fs::path>& symbols) {
   std::string command = "tegraprof-report export " + ShellQuote(capture.string());
   if (formats != DefaultFormats()) command += " --formats " + FormatNames(formats, ",");
   if (folder != capture.parent_path()) command += " --output " + ShellQuote(folder.string());
+  if (symbols) command += " --symbols " + ShellQuote(symbols->string());
   const std::vector<fs::path> files = ReportFiles(formats, folder);
   const bool overwrites = std::any_of(files.begin(), files.end(), [](const fs::path& file) {
     std::error_code ignored;
@@ -51,7 +52,7 @@ std::string ExportCommand(const fs::path& capture, const std::set<Format>& forma
 }
 
 ReportOutcome Export(CaptureInfo capture, const std::set<Format>& formats, const fs::path& folder,
-                     const Progress& progress) {
+                     const std::optional<fs::path>& symbols, const Progress& progress) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) ThrowErrno("cannot create " + folder.string(), error.value());
@@ -59,7 +60,7 @@ ReportOutcome Export(CaptureInfo capture, const std::set<Format>& formats, const
   for (const Format format : formats) files.try_emplace(format, folder / InfoOf(format).file);
 
   // Sorting goes beside the reports, because the temporary folder is often in memory.
-  const Timeline timeline(std::move(capture), {kDefaultSortMemory, folder}, progress);
+  const Timeline timeline(std::move(capture), {kDefaultSortMemory, folder}, progress, symbols);
   const Summary summary = Summarize(timeline);
   for (const auto& [format, file] : files) {
     switch (format) {
@@ -107,7 +108,7 @@ std::vector<fs::path> ReportFiles(const std::set<Format>& formats, const fs::pat
 }
 
 ReportOutcome WriteReports(const std::vector<fs::path>& captures, const std::set<Format>& formats,
-                           const fs::path& folder) {
+                           const fs::path& folder, const std::optional<fs::path>& symbols) {
   if (captures.size() != 1) {
     throw std::runtime_error("reports are made from one capture at a time");
   }
@@ -120,13 +121,13 @@ ReportOutcome WriteReports(const std::vector<fs::path>& captures, const std::set
     line.Show(stage, fraction, RawClock::Now());
   };
   try {
-    return Export(ScanCapture(captures.front(), progress), formats, folder, progress);
+    return Export(ScanCapture(captures.front(), progress), formats, folder, symbols, progress);
   } catch (const std::exception& error) {
     // Progress begins with the first good frame; before that, trying again would not help.
     if (!is_capture) throw;
-    throw std::runtime_error(fmt::format("{}. The capture is intact; to write its reports, run: {}",
-                                         error.what(),
-                                         ExportCommand(captures.front(), formats, folder)));
+    throw std::runtime_error(
+        fmt::format("{}. The capture is intact; to write its reports, run: {}", error.what(),
+                    ExportCommand(captures.front(), formats, folder, symbols)));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ struct ReportOutcome {
 // Shows progress on stderr. SIGINT, SIGTERM and SIGHUP are blocked meanwhile and become an
 // exception, so any other thread must have them blocked too.
 ReportOutcome WriteReports(const std::vector<fs::path>& captures, const std::set<Format>& formats,
-                           const fs::path& folder);
+                           const fs::path& folder,
+                           const std::optional<fs::path>& symbols = std::nullopt);
 
 }  // namespace tegraprof

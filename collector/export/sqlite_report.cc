@@ -34,7 +34,8 @@ CREATE TABLE instant_rows (id INTEGER PRIMARY KEY, track_id INTEGER, name_id INT
 CREATE TABLE flow_rows (from_id INTEGER, to_id INTEGER);
 CREATE TABLE counter_rows (track_id INTEGER, time_ns INTEGER, value REAL);
 CREATE TABLE sample_rows (id INTEGER PRIMARY KEY, host_id INTEGER, time_ns INTEGER, cpu INTEGER,
-  pid INTEGER, tid INTEGER, stack TEXT);
+  pid INTEGER, tid INTEGER, stack_id INTEGER);
+CREATE TABLE stack_rows (id INTEGER PRIMARY KEY, stack TEXT);
 
 CREATE VIEW hosts AS SELECT host, model, soc, l4t, power_mode, clock_error_ns FROM host_rows;
 CREATE VIEW sources AS SELECT host, source, state, detail
@@ -55,7 +56,7 @@ CREATE VIEW flows AS SELECT from_id, to_id FROM flow_rows;
 CREATE VIEW counters AS SELECT host, source, track, unit, time_ns, value
   FROM counter_rows JOIN track_rows t ON t.id = track_id JOIN host_rows h ON h.id = host_id;
 CREATE VIEW samples AS SELECT s.id AS id, host, time_ns, cpu, pid, tid, stack
-  FROM sample_rows s JOIN host_rows h ON h.id = host_id;
+  FROM sample_rows s JOIN host_rows h ON h.id = host_id JOIN stack_rows k ON k.id = stack_id;
 )";
 
 constexpr int64_t kHostId = 1;
@@ -126,12 +127,25 @@ void WriteEvents(SqliteDatabase& database, const Timeline& timeline) {
   RowInserter instants(database, "instant_rows", 5);
   RowInserter flows(database, "flow_rows", 2);
   RowInserter counters(database, "counter_rows", 3);
+  RowInserter samples(database, "sample_rows", 7);
+  RowInserter stacks(database, "stack_rows", 2);
+  Interner stack_ids;
   Interner name_ids;
   Interner args_ids;
   timeline.ForEach("Writing the SQLite report", [&](const TimelineEvent& event) {
     const int64_t track = event.track.index;
     const int64_t start = ToNs(event.start);
     if (event.kind == EventKind::kCounter) return counters.Add({track, start, event.value});
+
+    if (event.is_sample()) {
+      const std::string stack = timeline.StackOf(event).Folded();
+      const int64_t stack_id = stack_ids.Intern(stack, [&](int64_t id) {
+        stacks.Add({id, stack});
+      });
+      return samples.Add({IdOrNull(event.id), kHostId, start,
+                          static_cast<int64_t>(event.args.Count(arg::kCpu)),
+                          IdOrNull(event.track.pid), IdOrNull(event.track.tid), stack_id});
+    }
 
     const int64_t name_id = name_ids.Intern(event.name, [&](int64_t id) {
       names.Add({id, std::string(event.name)});
@@ -149,7 +163,10 @@ void WriteEvents(SqliteDatabase& database, const Timeline& timeline) {
       if (flow.to == event.id) flows.Add({IdOrNull(flow.from), IdOrNull(flow.to)});
     }
   });
-  for (RowInserter* table : {&names, &args, &spans, &instants, &flows, &counters}) table->Flush();
+  for (RowInserter* table :
+       {&names, &args, &spans, &instants, &flows, &counters, &samples, &stacks}) {
+    table->Flush();
+  }
 }
 
 }  // namespace

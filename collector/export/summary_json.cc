@@ -65,6 +65,71 @@ Json Describe(const NameSummary& row) {
   return object;
 }
 
+template <typename Id>
+Json IdJson(Id id) {
+  return id == Id{} ? Json() : Json(static_cast<int32_t>(id));
+}
+
+Json Describe(const ElementSummary& element) {
+  Json queue;
+  if (const auto& fill = element.queue)
+    queue = {
+        {"mean_fill", fill->mean_fill}, {"max_fill", fill->most_fill}, {"dropped", fill->dropped}};
+  Json caused = Json::array();
+  for (const auto& [engine, work] : element.caused)
+    caused.push_back(
+        {{"engine", engine}, {"jobs", work.jobs}, {"executing_ns", work.time.count()}});
+  return {{"name", element.name},
+          {"path", element.path},
+          {"pid", IdJson(element.pid)},
+          {"buffers", element.buffers},
+          {"buffers_out", element.buffers_out},
+          {"rate", OrNull(element.rate)},
+          {"cpu_ns", element.cpu.count()},
+          {"wait_ns", element.wait.count()},
+          {"self", StatsOrNull(element.self)},
+          {"latency", StatsOrNull(element.latency)},
+          {"unmatched", element.unmatched},
+          {"untraced", element.untraced},
+          {"queue", queue},
+          {"caused", caused}};
+}
+
+Json Describe(const StreamSummary& stream) {
+  return {{"stream", stream.stream},
+          {"sink", stream.sink},
+          {"pid", IdJson(stream.pid)},
+          {"latency", StatsOrNull(stream.latency)}};
+}
+
+Json Describe(const ThreadSummary& thread) {
+  return {{"pid", IdJson(thread.pid)},
+          {"tid", IdJson(thread.tid)},
+          {"process", OrNull(thread.process)},
+          {"name", OrNull(thread.name)},
+          {"running_ns", thread.running.count()},
+          {"runnable_ns", thread.runnable.count()},
+          {"blocked_ns", thread.blocked.count()},
+          {"longest_runnable_ns", thread.longest_runnable.count()},
+          {"wakeups", thread.wakeups},
+          {"preemptions", thread.preemptions},
+          {"main_waker", OrNull(thread.main_waker)}};
+}
+
+Json Describe(const SampleSummary& samples) {
+  Json functions = Json::array();
+  for (const FunctionSummary& function : samples.functions) {
+    if (functions.size() == Summary::kMostNames) break;
+    functions.push_back({{"name", function.name},
+                         {"module", OrNull(function.module)},
+                         {"resolved", function.is_resolved},
+                         {"build_id", OrNull(function.build_id)},
+                         {"self", function.self},
+                         {"total", function.total}});
+  }
+  return {{"count", samples.samples}, {"cut_short", samples.cut_short}, {"functions", functions}};
+}
+
 Json Describe(const SourceReport& source) {
   return {{"source", source.name},
           {"state", source.state.state},
@@ -126,7 +191,13 @@ Json DescribeHost(const Summary& summary) {
           {"transfers", ListOf(summary.transfers, Describe)},
           {"ranges", ListOf(summary.ranges, Describe)},
           {"calls", ListOf(summary.calls, Describe)},
-          {"waits", ListOf(summary.waits, Describe)}};
+          {"waits", ListOf(summary.waits, Describe)},
+          {"system_calls", ListOf(summary.system_calls, Describe)},
+          {"interrupts", ListOf(summary.interrupts, Describe)},
+          {"elements", ListOf(summary.elements, Describe)},
+          {"streams", ListOf(summary.streams, Describe)},
+          {"threads", ListOf(summary.threads, Describe)},
+          {"samples", Describe(summary.samples)}};
 }
 
 }  // namespace

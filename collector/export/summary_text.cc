@@ -7,13 +7,12 @@
 
 #include "base/quantities.h"
 #include "base/text.h"
+#include "collector/export/application_text.h"
+#include "collector/export/summary_cells.h"
 #include "collector/export/text_layout.h"
 
 namespace tegraprof {
 namespace {
-
-using Cells = std::vector<std::string>;
-using Rows = std::vector<Cells>;
 
 constexpr size_t kManyRows = 10;
 constexpr size_t kFewRows = 5;
@@ -29,18 +28,6 @@ std::string Labelled(const std::string& label, const std::string& value) {
 
 std::string IfAny(uint64_t count, std::string_view one, std::string_view many) {
   return count > 0 ? Counted(count, one, many) : "";
-}
-
-std::string CountCell(uint64_t count) { return count > 0 ? std::to_string(count) : ""; }
-
-std::string TimeCell(const DurationStats& stats, Nanos DurationStats::*figure) {
-  return stats.count > 0 ? FormatDuration(stats.*figure) : "";
-}
-
-std::string PercentCell(std::optional<double> value, double factor) {
-  if (!value) return "";
-  const double percent = *value * factor;
-  return percent > 0 && percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
 }
 
 std::string LocalTime(int64_t wall_time_ns) {
@@ -79,7 +66,8 @@ std::string Heading(const Summary& summary) {
       Join({IfAny(counts.spans, "span", "spans") +
                 (counts.open_spans > 0 ? fmt::format(" ({} open)", counts.open_spans) : ""),
             IfAny(counts.instants, "instant", "instants"), IfAny(counts.flows, "flow", "flows"),
-            IfAny(counts.counter_samples, "counter sample", "counter samples")});
+            IfAny(counts.counter_samples, "counter sample", "counter samples"),
+            IfAny(summary.samples.samples, "call stack", "call stacks")});
   text += Paragraph("Events    ", events.empty() ? "none" : events);
   if (capture.command) text += Paragraph("Command   ", CommandText(*capture.command));
   return text;
@@ -105,8 +93,7 @@ std::string Engines(const std::vector<EngineSummary>& engines) {
 std::string Names(const std::string& title, const std::vector<NameSummary>& names, size_t most) {
   if (names.empty()) return "";
   Rows rows{
-      {names.size() > most ? fmt::format("{} (top {} of {})", title, most, names.size()) : title,
-       "Open", "Count", "Total", "Median", "p95", "Max"}};
+      {TopTitle(title, most, names.size()), "Open", "Count", "Total", "Median", "p95", "Max"}};
   for (size_t index = 0; index < std::min(most, names.size()); ++index) {
     const NameSummary& row = names[index];
     const DurationStats& stats = row.durations;
@@ -195,6 +182,7 @@ std::string Remarks(const Summary& summary) {
     notes.emplace_back("flows", "Perfetto cannot draw " + Counted(flows, "flow", "flows") +
                                     " running backwards in time; see the SQLite report");
   }
+  for (const std::string& note : SampleNotes(summary.samples)) notes.emplace_back("samples", note);
   const CaptureInfo& capture = summary.capture;
   if (!capture.stop_reason.empty()) {
     notes.emplace_back("warning", "the capture ended early: " + capture.stop_reason);
@@ -216,7 +204,10 @@ std::string SummaryText(const Summary& summary) {
          Names("GPU kernels", summary.kernels, kManyRows) +
          Names("GPU copies and fills", summary.transfers, kFewRows) +
          Names("Ranges", summary.ranges, kManyRows) + Names("API calls", summary.calls, kFewRows) +
-         Names("Waits", summary.waits, kFewRows) +
+         Names("Waits", summary.waits, kFewRows) + PipelineText(summary) +
+         ThreadsText(summary.threads) +
+         Names("Long blocking system calls", summary.system_calls, kFewRows) +
+         Names("Interrupts", summary.interrupts, kFewRows) + FunctionsText(summary.samples) +
          Sources(summary.sources, summary.capture.command.has_value()) + Losses(summary.losses) +
          Remarks(summary);
 }

@@ -8,6 +8,7 @@
 #include "collector/analysis/capture_path.h"
 #include "collector/export/progress_line.h"
 #include "collector/export/reports.h"
+#include "collector/export/stats_reports.h"
 #include "collector/export/summary_json.h"
 #include "collector/export/summary_text.h"
 
@@ -16,13 +17,33 @@ namespace {
 
 constexpr char kCaptureHelp[] = "An output folder of tegraprof-collect, or a .tgp file";
 
-struct SummaryRequest {
+// What every command is given.
+struct Input {
   std::string capture;
+  std::optional<std::string> symbols;
+
+  void Declare(Options& command) {
+    command.Required("CAPTURE", capture, kCaptureHelp);
+    command.Value("--symbols", "DIR", symbols, "Debug files for stripped programs and libraries");
+  }
+  std::optional<fs::path> symbol_folder() const {
+    return symbols ? std::optional(SymbolFolder(*symbols)) : std::nullopt;
+  }
+};
+
+struct StatsRequest {
+  Input input;
+  std::optional<std::string> report;
+  std::optional<std::string> format;
+};
+
+struct SummaryRequest {
+  Input input;
   bool json = false;
 };
 
 struct ExportRequest {
-  std::string capture;
+  Input input;
   std::optional<std::string> formats;
   std::optional<std::string> output;
   bool force = false;
@@ -34,18 +55,37 @@ fs::path ScratchFolder() {
   return folder && *folder ? folder : "/var/tmp";
 }
 
-Summary ReadSummary(const fs::path& capture) {
+// The line of progress is gone when this returns.
+template <typename Use>
+auto WithTimeline(const Input& input, bool shows_progress, const Use& use) {
+  const std::optional<fs::path> symbols = input.symbol_folder();
   ProgressLine line(stderr, RawClock::Now());
   const Progress progress = [&](std::string_view stage, double fraction) {
-    line.Show(stage, fraction, RawClock::Now());
+    if (shows_progress) line.Show(stage, fraction, RawClock::Now());
   };
-  return Summarize(
-      Timeline(ScanCapture(capture, progress), {kDefaultSortMemory, ScratchFolder()}, progress));
+  return use(Timeline(ScanCapture(FindCapture(input.capture), progress),
+                      {kDefaultSortMemory, ScratchFolder()}, progress, symbols));
 }
 
 int PrintSummary(const SummaryRequest& request) {
-  const Summary summary = ReadSummary(FindCapture(request.capture));
+  const Summary summary = WithTimeline(request.input, true, &Summarize);
   fmt::print("{}", request.json ? SummaryJson(summary) : SummaryText(summary));
+  return kExitDone;
+}
+
+int PrintStats(const StatsRequest& request) {
+  if (!request.report) throw UsageError("stats needs --report, with one of " + StatsReportNames());
+  const StatsReport& report = FindStatsReport(*request.report);
+  const TableFormat format = ParseTableFormat(request.format.value_or("column"));
+  // Rows and progress would be mixed on a terminal.
+  const auto warnings =
+      WithTimeline(request.input, !isatty(STDOUT_FILENO), [&](const Timeline& timeline) {
+        report.write(timeline, format, stdout);
+        return StatsWarnings(report, timeline.capture());
+      });
+  if (std::fflush(stdout) != 0) ThrowErrno("cannot write the report");
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "tegraprof-report: warning: {}\n", Printable(warning));
   return kExitDone;
 }
 
@@ -53,7 +93,7 @@ int Export(const ExportRequest& request) {
   const std::set<Format> formats =
       request.formats ? ParseFormats(*request.formats) : DefaultFormats();
   if (request.output && request.output->empty()) throw UsageError("--output names no folder");
-  const fs::path capture = FindCapture(request.capture);
+  const fs::path capture = FindCapture(request.input.capture);
   const fs::path beside = capture.has_parent_path() ? capture.parent_path() : ".";
   const fs::path folder = request.output ? fs::path(*request.output) : beside;
 
@@ -67,7 +107,8 @@ int Export(const ExportRequest& request) {
                              " exists; replace it with --force, or choose another --output");
   }
 
-  const ReportOutcome outcome = WriteReports({capture}, formats, folder);
+  const ReportOutcome outcome =
+      WriteReports({capture}, formats, folder, request.input.symbol_folder());
   for (const fs::path& file : files) fmt::print("{}\n", Printable(file.string()));
   if (outcome.capture_incomplete) {
     fmt::print(stderr,
@@ -82,12 +123,18 @@ int Main(int argc, char** argv) {
 
   SummaryRequest summary_request;
   Options summary = program.options().Subcommand("summary", "Print the summary of a capture");
-  summary.Required("CAPTURE", summary_request.capture, kCaptureHelp);
+  summary_request.input.Declare(summary);
   summary.Flag("--json", summary_request.json, "Print the contents of summary.json instead");
+
+  StatsRequest stats_request;
+  Options stats = program.options().Subcommand("stats", "Print one table of a capture, in full");
+  stats_request.input.Declare(stats);
+  stats.Value("--report", "NAME", stats_request.report, "One of " + StatsReportNames());
+  stats.Value("--format", "NAME", stats_request.format, "column (the default), csv, tsv or json");
 
   ExportRequest export_request;
   Options exporter = program.options().Subcommand("export", "Write the reports of a capture again");
-  exporter.Required("CAPTURE", export_request.capture, kCaptureHelp);
+  export_request.input.Declare(exporter);
   exporter.Value("--formats", "LIST", export_request.formats,
                  "Any of sqlite, perfetto and json (default: all)");
   exporter.Value("--output", "DIR", export_request.output,
@@ -96,8 +143,9 @@ int Main(int argc, char** argv) {
 
   return program.Run(argc, argv, [&] {
     if (summary.chosen()) return PrintSummary(summary_request);
+    if (stats.chosen()) return PrintStats(stats_request);
     if (exporter.chosen()) return Export(export_request);
-    throw UsageError("name a command: summary or export");
+    throw UsageError("name a command: summary, stats or export");
   });
 }
 

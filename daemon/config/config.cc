@@ -9,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "proto/event.h"
 
 namespace tegraprof {
 namespace {
@@ -65,7 +66,8 @@ constexpr Key kKeys[] = {
      [](Config& config, std::string_view value) {
        return SetWithin<Nanos>(config.resume_time, ParseDuration(value), 3s, 24h);
      }},
-    {"sources", "all, or a list of pva, engines, cuda and nvtx", &SetSources},
+    {"sources", "all, or a list of pva, engines, cuda, nvtx, gstreamer, sched and samples",
+     &SetSources},
     {"log_level", "error, warning, info or debug",
      [](Config& config, std::string_view value) {
        const std::string& level = config.log_level = Lowercase(value);
@@ -86,6 +88,14 @@ constexpr Key kKeys[] = {
     {"pva_load_period", "a time from 10ms to 400ms",
      [](Config& config, std::string_view value) {
        return SetWithin<Nanos>(config.pva_load_period, ParseDuration(value), 10ms, 400ms);
+     }},
+    {"sample_rate", "a whole number of Hz from 1 to 2000",
+     [](Config& config, std::string_view value) {
+       return SetWithin(config.sample_rate, ParseHertz(value), 1U, kMaxSampleRate);
+     }},
+    {"sample_stack_size", "a size from 1K to 63K",
+     [](Config& config, std::string_view value) {
+       return SetWithin<uint64_t>(config.sample_stack_size, ParseSize(value), 1 << 10, 63 << 10);
      }},
 };
 

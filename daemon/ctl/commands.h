@@ -14,6 +14,7 @@ void PrintKeys();
 
 // Prints the variables that load the probes, as NAME=value lines.
 void PrintProbeEnvironment();
+void PrintDockerOptions();
 
 struct RunRequest {
   std::vector<std::string> command;

@@ -12,11 +12,12 @@ int main(int argc, char** argv) {
 
   const Options status =
       options.Subcommand("status", "List each source, and why any does not work");
-  Options run = options.Subcommand("run", "run -- COMMAND: run it with the CUDA and NVTX probes");
+  Options run = options.Subcommand("run", "run -- COMMAND: run it with the probes");
   run.Value("--cwd", "DIR", request.folder, "The folder to run it in");
   run.Repeatable("--env", "NAME=VALUE", request.variables, "Set a variable for it");
-  const Options env =
-      options.Subcommand("env", "Print what a service or container needs to load them");
+  bool for_docker = false;
+  Options env = options.Subcommand("env", "Print what a service or container needs to load them");
+  env.Flag("--docker", for_docker, "As options: docker run $(tegraprofctl env --docker) IMAGE");
 
   std::string key;
   std::string name;
@@ -49,7 +50,7 @@ int main(int argc, char** argv) {
     if (status.chosen()) {
       PrintStatus();
     } else if (env.chosen()) {
-      PrintProbeEnvironment();
+      for_docker ? PrintDockerOptions() : PrintProbeEnvironment();
     } else if (pair.chosen()) {
       PairKey(key, name, force);
     } else if (keys.chosen()) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -8,18 +8,11 @@
 #include "base/runtime_dir.h"
 #include "base/text.h"
 #include "daemon/ctl/commands.h"
+#include "daemon/ctl/probe_environment.h"
 #include "daemon/probe/tegra_privileges.h"
 
 namespace tegraprof {
 namespace {
-
-std::vector<std::pair<std::string, std::string>> ProbeEnvironment() {
-  const fs::path probe = ProgramFolder().parent_path() / "lib/tegraprof/libtegraprof-probe.so";
-  if (access(probe.c_str(), R_OK) != 0) ThrowErrno("cannot read the probe " + probe.string());
-  return {{"NVTX_INJECTION64_PATH", probe},
-          {"CUDA_INJECTION64_PATH", probe},
-          {kRuntimeDirVariable, fs::absolute(RuntimeDir())}};
-}
 
 void Note(const std::string& text) { fmt::print(stderr, "tegraprofctl: {}\n", text); }
 
@@ -56,13 +49,16 @@ void NoteWhatWillBeMissing(const RunRequest& request) {
 }  // namespace
 
 void PrintProbeEnvironment() {
-  for (const auto& [name, value] : ProbeEnvironment()) fmt::print("{}={}\n", name, value);
+  for (const ProbeVariable& each : ProbeEnvironment()) fmt::print("{}={}\n", each.name, each.value);
 }
+
+void PrintDockerOptions() { fmt::print("{}\n", fmt::join(DockerOptions(), "\n")); }
 
 std::vector<std::string> VariablesToKeepUnderSudo() {
   std::vector<std::string> variables;
   for (const char* name :
-       {"LD_LIBRARY_PATH", kRuntimeDirVariable, "TEGRAPROF_CUPTI", "TEGRAPROF_CUDA_START"}) {
+       {"LD_LIBRARY_PATH", kRuntimeDirVariable, "TEGRAPROF_CUPTI", "TEGRAPROF_CUDA_START",
+        "TEGRAPROF_PRELOAD", "GST_PLUGIN_PATH", "GST_TRACERS"}) {
     if (const char* value = std::getenv(name))
       variables.push_back(fmt::format("{}={}", name, value));
   }
@@ -77,9 +73,8 @@ int RunProbed(const RunRequest& request) {
     setenv(variable.substr(0, equals).c_str(), variable.c_str() + equals + 1, 1);
   }
   NoteWhatWillBeMissing(request);
-  for (const auto& [name, value] : ProbeEnvironment()) {
-    const char* earlier = std::getenv(name.c_str());
-    if (earlier && *earlier && earlier != value && name != kRuntimeDirVariable) {
+  for (const auto& [name, value, replaces_another_tool] : ProbeEnvironment()) {
+    if (const char* earlier = std::getenv(name.c_str()); earlier && replaces_another_tool) {
       Note(fmt::format("{} held another tool, {}, which is not loaded", name, Printable(earlier)));
     }
     setenv(name.c_str(), value.c_str(), 1);

@@ -34,9 +34,9 @@ void PrintStatus() {
                  : Counted(status.captures(), "capture", "captures") + " running",
              FormatDuration(Nanos(status.clock_error())));
   for (const wire::SourceState& source : status.sources()) {
-    fmt::print("{:<9}{:<10}{}\n", Printable(source.source()), Printable(source.state()),
+    fmt::print("{:<11}{:<10}{}\n", Printable(source.source()), Printable(source.state()),
                Printable(source.reason()));
-    if (!source.remedy().empty()) fmt::print("{:19}-> {}\n", "", Printable(source.remedy()));
+    if (!source.remedy().empty()) fmt::print("{:21}-> {}\n", "", Printable(source.remedy()));
   }
   if (!answer.hello.may_record()) fmt::print("\nFor the reasons: sudo tegraprofctl status\n");
 }

@@ -4,11 +4,11 @@
 #include <sys/wait.h>
 
 #include <array>
-#include <map>
 
 #include "base/child_process.h"
 #include "base/errors.h"
 #include "base/local_socket.h"
+#include "base/processes.h"
 #include "base/runtime_dir.h"
 #include "base/signal_queue.h"
 #include "base/text.h"
@@ -31,19 +31,7 @@ std::string SocketName(const std::string& token) { return '\0' + ("tegraprof-com
 std::string OwnProgram() { return ProgramFolder() / "tegraprofctl"; }
 
 std::vector<pid_t> Descendants() {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator("/proc", ignored)) {
-    const auto pid = ParseInteger<pid_t>(entry.path().filename().native());
-    const auto stat = pid ? TryReadAttribute(entry.path() / "stat") : std::nullopt;
-    if (!pid || !stat) continue;
-    const auto fields = Split(std::string_view(*stat).substr(stat->rfind(')') + 1), " ");
-    if (fields.size() > 1) children.emplace(ParseInteger<pid_t>(fields[1]).value_or(0), *pid);
-  }
-  std::vector<pid_t> tree{getpid()};
-  for (size_t index = 0; index < tree.size(); ++index) {
-    while (const auto child = children.extract(tree[index])) tree.push_back(child.mapped());
-  }
+  const std::vector<pid_t> tree = ProcessTree("/proc", getpid());
   return {tree.begin() + 1, tree.end()};
 }
 
@@ -115,6 +103,7 @@ int Launch(const std::string& token, bool with_sudo, const std::vector<std::stri
 int Supervise(const std::string& token, const std::vector<std::string>& run_arguments) {
   const SignalQueue signals;
   UniqueFd attendant = AwaitAttendant(token, signals);
+  Tell(attendant, fmt::format("{}{} {}", kRoot, getpid(), PidNamespace("/proc/self")));
   Tell(attendant, kReady);
   if (Hear(attendant) != kGo) return kExitFailed;
 

@@ -1,19 +1,40 @@
-add_library(tegraprof-probe MODULE
-  cuda_tracer.cc cupti_library.cc cupti_records.cc daemon_link.cc definitions.cc fatal_signals.cc nvtx_injection.cc
-  probe.cc thread_writer.cc)
-set_target_properties(tegraprof-probe PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/tegraprof
-  CXX_VISIBILITY_PRESET hidden
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(tegraprof-probe PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# A library that is loaded into applications, and exports only what `exports` names.
+function(add_probe_library target folder exports)
+  add_library(${target} MODULE ${ARGN})
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${folder}
+    CXX_VISIBILITY_PRESET hidden
+    LINK_DEPENDS ${exports})
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  # nodelete: its thread and handlers outlive a dlclose of whatever loaded it.
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--gc-sections LINKER:--as-needed)
+  if(NOT TEGRAPROF_SANITIZE)
+    # The application may bring an older libstdc++, as conda environments do.
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-undefined)
+  endif()
+  install(TARGETS ${target} LIBRARY DESTINATION ${folder})
+endfunction()
 
-# nodelete: the probe's thread and handlers outlive a dlclose of whatever loaded it.
-target_link_options(tegraprof-probe PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete
-  LINKER:--gc-sections)
-if(NOT TEGRAPROF_SANITIZE)
-  # The application may bring an older libstdc++, as conda environments do.
-  target_link_options(tegraprof-probe PRIVATE -static-libstdc++ LINKER:--no-undefined)
-endif()
+add_probe_library(tegraprof-probe lib/tegraprof exports.map
+  cuda_tracer.cc cupti_library.cc cupti_records.cc daemon_link.cc definitions.cc fatal_signals.cc
+  hooks.cc nvtx_injection.cc probe.cc thread_writer.cc)
 
-install(TARGETS tegraprof-probe LIBRARY DESTINATION lib/tegraprof)
+# In a folder of its own, because GStreamer loads every library in a plug-in folder.
+add_probe_library(gsttegraprof lib/tegraprof/gstreamer gstreamer/exports.map
+  gstreamer/batch_meta.cc gstreamer/lineage.cc gstreamer/plugin.cc gstreamer/routes.cc
+  gstreamer/tracer.cc)
+target_link_libraries(gsttegraprof PRIVATE PkgConfig::gstreamer)
+target_compile_definitions(gsttegraprof PRIVATE TEGRAPROF_VERSION="${PROJECT_VERSION}"
+  GST_USE_UNSTABLE_API GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56
+  GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
+
+# It is preloaded into every process, so it has no C++ or sanitizer runtime.
+add_probe_library(tegraprof-calls lib/tegraprof calls/exports.map calls/host_calls.cc)
+target_compile_options(tegraprof-calls PRIVATE -fno-exceptions -fno-sanitize=all)
+target_link_options(tegraprof-calls PRIVATE -fno-sanitize=all)
+configure_file(calls/ld.so.preload ${CMAKE_BINARY_DIR}/lib/tegraprof/ COPYONLY)
+install(FILES calls/ld.so.preload DESTINATION lib/tegraprof)
+
+add_custom_target(probes DEPENDS tegraprof-probe gsttegraprof tegraprof-calls)

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/packets.h"
+#include "base/pid_namespace.h"
 #include "base/raw_time.h"
 #include "base/runtime_dir.h"
 
@@ -33,22 +35,6 @@ UniqueFd MakeSealedMemory() {
 void ReadSmallFile(const std::string& path, void* into, size_t size) {
   const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd || read(fd.get(), into, size) < 0) std::memset(into, 0, size);
-}
-
-// With no descriptor the message still tells the daemon that this process cannot be recorded.
-bool SendDescriptor(int socket, int fd) {
-  char byte = 0;
-  iovec data{&byte, 1};
-  alignas(cmsghdr) char space[CMSG_SPACE(sizeof fd)] = {};
-  msghdr message{.msg_iov = &data, .msg_iovlen = 1};
-  if (fd >= 0) {
-    message.msg_control = space;
-    message.msg_controllen = sizeof space;
-    cmsghdr* rights = CMSG_FIRSTHDR(&message);
-    *rights = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  }
-  return sendmsg(socket, &message, kNeverBlock) == 1;
 }
 
 }  // namespace
@@ -86,6 +72,10 @@ DaemonLink::DaemonLink(std::string runtime_dir) : runtime_dir_(std::move(runtime
   memory_.Adopt(std::move(memory));
   pool_ = static_cast<pool::Pool*>(address);
   pool_->header.version = pool::kPoolVersion;
+  pool_->header.own_pid = getpid();
+  struct stat pid_namespace {};
+  is_contained_ =
+      stat("/proc/self/ns/pid", &pid_namespace) != 0 || pid_namespace.st_ino != kFirstPidNamespace;
   ReadSmallFile("/proc/self/comm", pool_->header.process_name, sizeof pool_->header.process_name);
   control_ = &pool_->header.control;
 }
@@ -107,7 +97,8 @@ void DaemonLink::Connect() {
   // Stored before the daemon can see the pool, so the daemon's own word always comes last.
   if (pool_) pool_->header.control = PublishedControl();
   if (pool_ && !is_first_try) pool_->header.offline_until = ToNs(RawClock::Now());
-  if (!SendDescriptor(socket_.Get(), memory_.Get())) Disconnect();
+  // With no descriptor the message still tells the daemon that this process cannot be recorded.
+  if (!SendPacket(socket_.Get(), {"", 1}, memory_.Get())) Disconnect();
 }
 
 void DaemonLink::RingDoorbell() {

@@ -38,6 +38,9 @@ class DaemonLink {
   pool::Pool* pool() const { return pool_; }
   uint32_t control() const { return control_->load(std::memory_order_relaxed); }
 
+  // In a PID namespace, whose thread ids the daemon must translate.
+  bool is_contained() const { return is_contained_; }
+
   // Neither of these blocks.
   void Connect();
   void RingDoorbell();
@@ -65,6 +68,7 @@ class DaemonLink {
   std::mutex socket_mutex_;  // For changing socket_, and for using it off the probe's thread.
   GuardedFd socket_;
   bool has_tried_ = false;
+  bool is_contained_ = false;
 };
 
 }  // namespace tegraprof::probe

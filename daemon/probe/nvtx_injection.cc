@@ -1,8 +1,6 @@
 // The functions that NVTX calls in place of its own empty ones.
 #include <initializer_list>
 
-#include "base/raw_time.h"
-#include "daemon/clock/counter.h"
 #include "daemon/probe/nvtx_abi.h"
 #include "daemon/probe/probe.h"
 
@@ -14,11 +12,6 @@ using Attributes = const nvtx::Attributes*;
 
 // To the application a domain is an opaque pointer; ours is just the domain's number.
 enum class Domain : uintptr_t { kDefault = 0 };
-
-uint64_t Stamp(uint32_t control) {
-  return (control & pool::kStampWithRawClock) ? ToNs(RawClock::Now())
-                                              : static_cast<uint64_t>(ReadCounter());
-}
 
 TextRef MessageOf(const nvtx::Attributes& attributes) {
   if (!attributes.message) return {};

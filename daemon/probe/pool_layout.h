@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 
 // The contract between a probed process and the daemon.
 //
@@ -16,7 +17,9 @@
 // The daemon trusts nothing here. Any change to this file needs a new kPoolVersion.
 namespace tegraprof::pool {
 
-inline constexpr uint32_t kPoolVersion = 1;
+inline constexpr uint32_t kPoolVersion = 2;
+// Later versions only add, so applications that outlive an upgrade are still recorded.
+inline constexpr uint32_t kOldestPoolVersion = 1;
 inline constexpr char kSocketName[] = "probe.sock";
 
 // Holds the control word, so that a new process knows whether to record without asking.
@@ -29,7 +32,23 @@ enum Control : uint32_t {
   kRecordNvtx = 1,
   kRecordCuda = 2,
   kStampWithRawClock = 4,  // The CPU's counter is not reliable here.
+  kRecordGstreamer = 8,
+  kRecordPvaCalls = 16,
+  kRecordEngineCalls = 32,
 };
+
+// From kGstreamer on, they are written through hook_api.h.
+enum class Api : uint8_t { kNvtx, kCuda, kGstreamer, kPvaCalls, kEngineCalls };
+inline constexpr Api kApis[] = {Api::kNvtx, Api::kCuda, Api::kGstreamer, Api::kPvaCalls,
+                                Api::kEngineCalls};
+inline constexpr size_t kApiCount = std::size(kApis);
+
+constexpr size_t IndexOf(Api api) { return static_cast<size_t>(api); }
+constexpr uint32_t ControlBit(Api api) {
+  constexpr uint32_t kBits[] = {kRecordNvtx, kRecordCuda, kRecordGstreamer, kRecordPvaCalls,
+                                kRecordEngineCalls};
+  return kBits[IndexOf(api)];
+}
 
 enum class CudaState : uint32_t {
   kUnused,  // The process has not initialised CUDA.
@@ -74,6 +93,10 @@ struct Header {
   std::atomic<int64_t> cuda_used_since;  // Raw clock, like the next two.
   std::atomic<int64_t> cuda_traced_since;
   std::atomic<int64_t> cuda_delivered_until;  // CUPTI holds no record older than this.
+
+  alignas(64) int32_t own_pid;       // In its PID namespace, as all thread ids here are.
+  std::atomic<uint32_t> hooks_used;  // Control bits.
+  std::atomic<uint64_t> lost_hooked[kApiCount];
 };
 
 enum class BlockState : uint32_t { kWriting, kSealed, kThreadEnded };
@@ -111,7 +134,21 @@ enum class RecordType : uint8_t {
   kCudaCopy,
   kCudaFill,
   kCudaWait,
+  kElementEnter,  // From here on, `id` is a serial number of the thread's, and `stamp` as NVTX's.
+  kElementLeave,
+  kFrameDone,
+  kPvaCall,
+  kPvaReturn,
+  kEngineCall,
+  kEngineReturn,
 };
+
+constexpr Api ApiOf(RecordType type) {
+  if (type <= RecordType::kMark) return Api::kNvtx;
+  if (type <= RecordType::kCudaWait) return Api::kCuda;
+  if (type <= RecordType::kFrameDone) return Api::kGstreamer;
+  return type <= RecordType::kPvaReturn ? Api::kPvaCalls : Api::kEngineCalls;
+}
 
 enum RecordFlags : uint8_t {
   kPaddingMask = 7,  // How many bytes follow the text.
@@ -167,6 +204,76 @@ struct CudaWork {
   uint32_t dynamic_shared;
 };
 
+enum class Transfer : uint8_t { kPush, kPull, kEvent, kQuery };
+
+enum ElementFlags : uint8_t {
+  kCallerIsSource = 1,
+  kCallerIsSink = 2,
+  kCalleeHandsOver = 4,   // Its output is known to come from another thread.
+  kCallerHandedOver = 8,  // It had that flag when this buffer entered it.
+};
+
+inline constexpr uint64_t kNoTimestamp = UINT64_MAX;
+
+// The text of an element's record is two paths, such as pipeline0/bin0/queue0, end to end.
+struct ElementPaths {
+  uint16_t first_name_at;
+  uint16_t second_at;
+  uint16_t second_name_at;
+  uint16_t unused;
+};
+
+struct QueueState {
+  int32_t buffers = -1;  // Negative if the element is no queue.
+  uint16_t lane = 0;     // Of a multiqueue, from 1.
+  uint16_t unused = 0;
+  uint64_t newly_dropped = 0;
+};
+
+// One element, the caller, calls into another. The paths are in that order.
+struct ElementEnter {
+  uint64_t cpu_ns;  // The thread's, so far.
+  uint64_t pts;
+  uint64_t bytes;
+  uint64_t entered_caller;  // The stamp of the input that this output comes from, or 0.
+  QueueState caller_queue;
+  ElementPaths paths;
+  uint32_t buffers;
+  uint32_t unmatched;  // Of those, with no known input to the caller.
+  uint32_t untraced;   // Of those, reaching a sink from no known source.
+  uint16_t depth;      // The calls that this one is nested in.
+  uint16_t core;
+  Transfer transfer;
+  uint8_t flags;
+  uint8_t unused[6];
+};
+
+struct ElementLeave {
+  uint64_t cpu_ns;
+  uint64_t pulled_bytes;
+  QueueState callee_queue;
+};
+
+// The paths are the stream's and the sink's.
+struct FrameDone {
+  uint64_t born;
+  uint64_t pts;
+  ElementPaths paths;
+};
+
+enum class Library : uint8_t { kCupva, kVpi, kCudla };
+
+// The text is the function's name.
+struct HostCall {
+  Library library;
+  uint8_t is_wait;
+  uint8_t unused[6];
+};
+
+struct HostReturn {
+  int64_t result;
+};
+
 enum class DefinitionType : uint8_t { kDomain, kCategory, kThreadLabel };
 
 // Followed by its text.
@@ -182,6 +289,7 @@ static_assert(sizeof(Block) == kBlockBytes && sizeof(Record) == 16);
 static_assert(sizeof(NvtxDetails) % 8 == 0 && sizeof(CudaCall) % 8 == 0 &&
               sizeof(CudaWork) % 8 == 0);
 static_assert(sizeof(Record) + sizeof(CudaWork) + kMaxKernelName + 7 <= sizeof(Block::records));
+static_assert(sizeof(Header) <= 4096);
 static_assert(std::atomic<uint64_t>::is_always_lock_free);
 
 }  // namespace tegraprof::pool

@@ -43,6 +43,12 @@ void Probe::UseNvtx() {
   if (pool::Pool* pool = Link().pool()) pool->header.uses_nvtx = 1;
 }
 
+void Probe::UseHooks(pool::Api api) {
+  const std::lock_guard lock(mutex_);
+  hooks_used_ |= pool::ControlBit(api);
+  if (pool::Pool* pool = Link().pool()) pool->header.hooks_used = hooks_used_;
+}
+
 void Probe::UseCuda() {
   std::unique_lock lock(mutex_);
   if (any_cuda_) return;
@@ -88,6 +94,7 @@ DaemonLink& Probe::OpenLink() {
   links_.push_back(link);
   if (pool::Pool* pool = link->pool()) {
     pool->header.uses_nvtx = uses_nvtx_;
+    pool->header.hooks_used = hooks_used_;
     definitions_.PublishTo(*pool);
   }
   link->Connect();

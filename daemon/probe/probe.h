@@ -38,6 +38,7 @@ class Probe {
 
   void UseNvtx();
   void UseCuda();
+  void UseHooks(pool::Api api);
 
   // Null in a forked child, where any CUPTI call may hang.
   CudaTracer* cuda() const { return cuda_.load(); }
@@ -75,6 +76,7 @@ class Probe {
   std::mutex mutex_;
   Definitions definitions_;
   bool uses_nvtx_ = false;
+  uint32_t hooks_used_ = 0;
   CudaTracer* any_cuda_ = nullptr;  // Ours, or the parent's.
   std::vector<DaemonLink*> links_;  // Every one opened, which keeps leak checkers quiet.
 };

@@ -39,6 +39,8 @@ bool ThreadWriter::ChangeBlock(Priority priority) {
 
   const int application_errno = errno;
   if (block_) block_->state.store(pool::BlockState::kSealed, std::memory_order_release);
+  // The daemon can learn a contained thread's outer id only while the thread lives.
+  const bool must_be_met = tid_ == 0 && link_->is_contained();
   if (tid_ == 0) tid_ = gettid();
   block_ = &pool.blocks[*index];
 #ifdef __SANITIZE_THREAD__
@@ -54,7 +56,7 @@ bool ThreadWriter::ChangeBlock(Priority priority) {
   // A daemon that sees this ticket handed out also sees this thread's earlier blocks.
   const uint64_t ticket = pool.header.next_ticket.fetch_add(1, std::memory_order_release) + 1;
   block_->ticket.store(ticket, std::memory_order_release);
-  if (ticket % kDoorbellInterval == 0 && !pool.header.doorbell_rung.exchange(1)) {
+  if ((must_be_met || ticket % kDoorbellInterval == 0) && !pool.header.doorbell_rung.exchange(1)) {
     link_->RingDoorbell();
   }
   errno = application_errno;

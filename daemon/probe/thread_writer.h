@@ -3,8 +3,10 @@
 #include <cstring>
 #include <span>
 
+#include "base/raw_time.h"
+#include "daemon/clock/counter.h"
 #include "daemon/probe/daemon_link.h"
-#include "daemon/probe/pool_layout.h"
+#include "daemon/probe/hook_api.h"
 #include "daemon/probe/text_ref.h"
 
 namespace tegraprof::probe {
@@ -57,9 +59,9 @@ class ThreadWriter {
   int32_t tid_ = 0;
 };
 
-template <typename Body>
-std::span<const std::byte> BytesOf(const Body& body) {
-  return std::as_bytes(std::span(&body, 1));
+inline uint64_t Stamp(uint32_t control) {
+  return (control & pool::kStampWithRawClock) ? ToNs(RawClock::Now())
+                                              : static_cast<uint64_t>(ReadCounter());
 }
 
 }  // namespace tegraprof::probe

@@ -26,7 +26,9 @@ CaptureTable::CaptureTable(Recorder& recorder, size_t spool_size, Nanos resume_t
 CaptureTable::Lease CaptureTable::Begin(const std::string& owner, const std::string& client,
                                         const wire::StartRequest& request) {
   if (!MakeRoom()) return {};
-  auto capture = recorder_.Begin({request.sources().begin(), request.sources().end()});
+  const Focus focus{Pid{request.tree().pid()}, request.tree().pid_namespace(),
+                    std::min(request.sample_rate(), kMaxSampleRate)};
+  auto capture = recorder_.Begin({request.sources().begin(), request.sources().end()}, focus);
   if (request.duration() > 0) capture->StopAfter(Nanos(request.duration()));
   spdlog::info("capture for {} began", client);
   entries_.push_back({owner, request.token(), client, {std::move(capture), window_bytes_}});

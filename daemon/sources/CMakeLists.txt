@@ -1,5 +1,5 @@
-add_library(daemon_sources INTERFACE)
-target_link_libraries(daemon_sources INTERFACE daemon_board daemon_clock)
+add_library(daemon_sources STATIC focus.cc)
+target_link_libraries(daemon_sources PUBLIC daemon_board daemon_clock)
 
 add_library(source_tracefs STATIC
   tracefs/job_events.cc tracefs/kernel_tasks.cc tracefs/kernel_trace.cc tracefs/trace_formats.cc
@@ -16,6 +16,26 @@ add_library(source_engines STATIC
 target_link_libraries(source_engines PUBLIC source_tracefs)
 
 add_library(source_probes STATIC
-  probes/cuda_decoder.cc probes/cuda_state.cc probes/nvtx_decoder.cc probes/pool_reader.cc probes/probe_hub.cc
-  probes/probe_sources.cc probes/probed_process.cc probes/process_names.cc)
+  probes/call_decoder.cc probes/cuda_decoder.cc probes/cuda_state.cc probes/element_decoder.cc
+  probes/nvtx_decoder.cc probes/pool_reader.cc probes/probe_hub.cc
+  probes/probe_sources.cc probes/probed_process.cc probes/process_names.cc
+  probes/thread_ids.cc)
 target_link_libraries(source_probes PUBLIC daemon_sources PRIVATE spdlog::spdlog)
+
+# The names of the target's system calls, from its kernel headers.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null
+  OUTPUT_VARIABLE macros)
+string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" calls "${macros}")
+list(FILTER calls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")
+list(TRANSFORM calls REPLACE "#define __NR_(.+)" "{__NR_\\1, \"\\1\"},\n")
+list(SORT calls)
+list(JOIN calls "" calls)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/system_calls.inc CONTENT "${calls}")
+
+add_library(source_sched STATIC sched/cpu_contexts.cc sched/sched_source.cc sched/thread_states.cc)
+target_link_libraries(source_sched PUBLIC source_tracefs)
+
+add_library(source_samples STATIC
+  samples/mapped_files.cc samples/perf_events.cc samples/perf_records.cc samples/sampled_processes.cc
+  samples/sampler.cc samples/samples_source.cc samples/unwinder_link.cc)
+target_link_libraries(source_samples PUBLIC daemon_sources unwinder_schema)

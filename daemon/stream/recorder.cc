@@ -39,10 +39,23 @@ void Recorder::AddSource(std::unique_ptr<Source> source, bool enabled) {
   slots_.push_back({std::move(source), enabled});
 }
 
+void Recorder::AddThreadLevelSource(SourceMaker make, bool enabled) {
+  slots_.push_back({make({}), enabled, Focus(), std::move(make)});
+}
+
+void Recorder::AddSlotsFor(const Focus& focus) {
+  const auto has_focus = [&](const Slot& slot) { return slot.focus == focus; };
+  if (std::any_of(slots_.begin(), slots_.end(), has_focus)) return;
+  for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
+    if (slot->make) slots_.insert(slot, {slot->make(focus), slot->enabled, focus});
+  }
+}
+
 std::vector<std::string> Recorder::SourceNames() const {
   std::vector<std::string> names;
-  names.reserve(slots_.size());
-  for (const Slot& slot : slots_) names.emplace_back(slot.source->name());
+  for (const Slot& slot : slots_) {
+    if (slot.Serves({})) names.emplace_back(slot.source->name());
+  }
   return names;
 }
 
@@ -60,7 +73,8 @@ void Recorder::Guard(Slot& slot, const Call& call) {
   }
 }
 
-std::unique_ptr<Recorder::Capture> Recorder::Begin(const std::set<std::string>& sources) {
+std::unique_ptr<Recorder::Capture> Recorder::Begin(const std::set<std::string>& sources,
+                                                   const Focus& focus) {
   if (captures_.empty()) timebase_.BeginCapture();
   identity_ = ReadIdentity(root_);
   PollSources();
@@ -74,7 +88,8 @@ std::unique_ptr<Recorder::Capture> Recorder::Begin(const std::set<std::string>& 
     chosen.insert(name);
     started.add_sources(name);
   }
-  auto capture = std::make_unique<Capture>(*this, std::move(chosen));
+  auto capture = std::make_unique<Capture>(*this, std::move(chosen), focus);
+  AddSlotsFor(focus);
   StartAndStopSources();
   capture->started_at_ = RawClock::Now();
   started.set_time(ToNs(capture->started_at_));
@@ -102,10 +117,16 @@ void Recorder::StartAndStopSources() {
       slot.stream.reset();
       slot.failure.reset();
     } else if (!slot.stream && !slot.failure) {
-      slot.stream = std::make_unique<SourceStream>(slot.source->name(), spool_);
+      slot.stream = std::make_unique<SourceStream>(slot.source->name(), spool_, slot.focus);
       Guard(slot, [&] { slot.source->Start(*slot.stream); });
     }
   }
+  slots_.remove_if([&](const Slot& slot) {
+    const auto is_served = [&](const Capture* capture) {
+      return slot.Serves(capture->cursor_.focus());
+    };
+    return !slot.Serves({}) && std::none_of(captures_.begin(), captures_.end(), is_served);
+  });
 }
 
 void Recorder::PollSources() {
@@ -176,10 +197,10 @@ wire::Frame Recorder::KeyFrame() {
   for (Slot& slot : slots_) {
     if (!slot.stream) RefreshState(slot);
   }
-  return DescribeStates();
+  return DescribeStates({});
 }
 
-wire::Frame Recorder::DescribeStates() const {
+wire::Frame Recorder::DescribeStates(const Focus& focus) const {
   wire::Frame frame;
   wire::KeyFrame& key = *frame.mutable_key_frame();
   key.set_time(ToNs(RawClock::Now()));
@@ -188,6 +209,7 @@ wire::Frame Recorder::DescribeStates() const {
   key.set_clock_error(timebase_.error().count());
   key.set_captures(captures_.size());
   for (const Slot& slot : slots_) {
+    if (!slot.Serves(focus)) continue;
     wire::SourceState& state = *key.add_sources();
     state.set_source(std::string(slot.source->name()));
     state.set_state(slot.state.state);
@@ -201,11 +223,14 @@ wire::Frame Recorder::DescribeStates() const {
 
 void Recorder::AppendKeyFrame() {
   FlushStreams();
-  spool_.Append(DescribeStates());
+  std::set<Focus> focuses;
+  for (const Capture* capture : captures_) focuses.insert(capture->cursor_.focus());
+  for (const Focus& focus : focuses) spool_.Append(DescribeStates(focus), focus);
   for (Slot& slot : slots_) {
     slot.unfinished_gaps.clear();
     if (!slot.stream) continue;
-    SourceStream unfinished(slot.source->name(), spool_, SourceStream::Chunks::kProvisional);
+    SourceStream unfinished(slot.source->name(), spool_, slot.focus,
+                            SourceStream::Chunks::kProvisional);
     Guard(slot, [&] { slot.source->DescribeUnfinished(unfinished); });
     unfinished.Flush();
     slot.unfinished_gaps = unfinished.unsent_gaps();
@@ -254,8 +279,8 @@ void Recorder::Finish(Capture& capture) {
   StartAndStopSources();
 }
 
-Recorder::Capture::Capture(Recorder& recorder, std::set<std::string> sources)
-    : recorder_(recorder), cursor_(recorder.spool_, std::move(sources)) {
+Recorder::Capture::Capture(Recorder& recorder, std::set<std::string> sources, const Focus& focus)
+    : recorder_(recorder), cursor_(recorder.spool_, std::move(sources), focus) {
   recorder_.captures_.push_back(this);
 }
 
@@ -265,7 +290,8 @@ Recorder::Capture::~Capture() {
 }
 
 bool Recorder::Capture::Wants(const Slot& slot) const {
-  return cursor_.sources().contains(std::string(slot.source->name()));
+  return slot.Serves(cursor_.focus()) &&
+         cursor_.sources().contains(std::string(slot.source->name()));
 }
 
 void Recorder::Capture::StopAt(RawTime time, std::string reason) {

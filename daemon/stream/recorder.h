@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <vector>
@@ -22,10 +23,13 @@ class Recorder {
   Recorder(BoardRoot root, Timebase& timebase, size_t spool_size);
 
   void AddSource(std::unique_ptr<Source> source, bool enabled);
+  // A thread-level source runs once for each focus that captures have.
+  using SourceMaker = std::function<std::unique_ptr<Source>(const Focus&)>;
+  void AddThreadLevelSource(SourceMaker make, bool enabled);
   std::vector<std::string> SourceNames() const;
 
   // Names that are not among SourceNames are passed over; none at all means every source.
-  std::unique_ptr<Capture> Begin(const std::set<std::string>& sources);
+  std::unique_ptr<Capture> Begin(const std::set<std::string>& sources, const Focus& focus = {});
 
   // To be called every kTickPeriod while there are captures.
   void Tick();
@@ -37,21 +41,26 @@ class Recorder {
   struct Slot {
     std::unique_ptr<Source> source;
     bool enabled;
+    std::optional<Focus> focus;            // Set on a thread-level source.
+    SourceMaker make;                      // Set on its system-wide instance, which always exists.
     std::unique_ptr<SourceStream> stream;  // Set while the source runs.
     std::optional<SourceState> failure;    // Stands until no capture wants the source.
     RawTime failed_at;
     SourceState state;
     std::vector<Gap> unfinished_gaps;  // As of the last key frame.
+
+    bool Serves(const Focus& asked) const { return !focus || *focus == asked; }
   };
 
   template <typename Call>
   void Guard(Slot& slot, const Call& call);
+  void AddSlotsFor(const Focus& focus);
   void StartAndStopSources();
   void PollSources();
   void ReportSuspension();
   bool RefreshState(Slot& slot);
   void FlushStreams();
-  wire::Frame DescribeStates() const;
+  wire::Frame DescribeStates(const Focus& focus) const;
   void AppendKeyFrame();
   void RequestRemainder(const Capture& capture);
   bool IsSettled(const Capture& capture) const;
@@ -62,7 +71,7 @@ class Recorder {
   const uint64_t instance_;
   wire::Host identity_;
   Spool spool_;
-  std::vector<Slot> slots_;
+  std::list<Slot> slots_;
   std::list<Capture*> captures_;
   Nanos suspended_for_{};
   RawTime flushed_at_;
@@ -72,7 +81,7 @@ class Recorder {
 // One collector's view of the stream, from Started to Stopped. Destroying it early abandons it.
 class Recorder::Capture {
  public:
-  Capture(Recorder& recorder, std::set<std::string> sources);
+  Capture(Recorder& recorder, std::set<std::string> sources, const Focus& focus);
   ~Capture();
 
   // Ends the capture here; frames follow until late sources have caught up.

@@ -24,7 +24,7 @@ void SourceStream::AddGap(const Gap& gap) {
 void SourceStream::Flush() {
   if (!encoder_.empty()) SealChunk();
   if (chunks_ == Chunks::kProvisional) return;
-  for (const Gap& gap : gaps_) spool_.Append(GapFrame(source_, gap));
+  for (const Gap& gap : gaps_) spool_.Append(GapFrame(source_, gap), audience_);
   gaps_.clear();
 }
 
@@ -34,7 +34,7 @@ void SourceStream::SealChunk() {
   chunk.set_source(source_);
   chunk.set_provisional(chunks_ == Chunks::kProvisional);
   encoder_.Seal(chunk);
-  spool_.Append(std::move(frame));
+  spool_.Append(std::move(frame), audience_);
 }
 
 }  // namespace tegraprof

@@ -14,8 +14,9 @@ class SourceStream final : public EventSink {
  public:
   enum class Chunks { kFinal, kProvisional };
 
-  SourceStream(std::string_view source, Spool& spool, Chunks chunks = Chunks::kFinal)
-      : source_(source), spool_(spool), chunks_(chunks) {}
+  SourceStream(std::string_view source, Spool& spool, std::optional<Focus> audience,
+               Chunks chunks = Chunks::kFinal)
+      : source_(source), spool_(spool), audience_(audience), chunks_(chunks) {}
 
   void Add(const Track& track, const Event& event) override;
   void AddGap(const Gap& gap) override;
@@ -30,6 +31,7 @@ class SourceStream final : public EventSink {
 
   const std::string source_;
   Spool& spool_;
+  const std::optional<Focus> audience_;
   const Chunks chunks_;
   ChunkEncoder encoder_;
   std::vector<Gap> gaps_;  // One for each reason, until the next flush.

@@ -15,9 +15,9 @@ constexpr size_t kEntryOverhead = 256;
 
 }  // namespace
 
-void Spool::Append(wire::Frame frame) {
+void Spool::Append(wire::Frame frame, std::optional<Focus> audience) {
   frame.set_sequence(end());
-  Entry entry{std::make_shared<const std::string>(EncodeFrame(frame))};
+  Entry entry{std::make_shared<const std::string>(EncodeFrame(frame)), audience};
   if (frame.has_chunk()) {
     const wire::Chunk& chunk = frame.chunk();
     entry.source = chunk.source();
@@ -48,8 +48,8 @@ void Spool::Trim() {
   }
 }
 
-Spool::Cursor::Cursor(Spool& spool, std::set<std::string> sources)
-    : spool_(spool), sources_(std::move(sources)), next_(spool.end()) {
+Spool::Cursor::Cursor(Spool& spool, std::set<std::string> sources, const Focus& focus)
+    : spool_(spool), sources_(std::move(sources)), focus_(focus), next_(spool.end()) {
   spool_.cursors_.insert(this);
 }
 
@@ -59,6 +59,7 @@ Spool::Cursor::~Cursor() {
 }
 
 bool Spool::Cursor::Wants(const Entry& entry) const {
+  if (entry.audience && *entry.audience != focus_) return false;
   return entry.source.empty() || entry.source == kAnySource || sources_.contains(entry.source);
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "daemon/sources/focus.h"
 #include "proto/event.h"
 #include "proto/tegraprof.pb.h"
 
@@ -21,14 +22,15 @@ class Spool {
 
   explicit Spool(size_t capacity) : capacity_(capacity) {}
 
-  // Numbers the frame and queues it.
-  void Append(wire::Frame frame);
+  // Numbers the frame and queues it, for the cursors with that focus or else for all.
+  void Append(wire::Frame frame, std::optional<Focus> audience = std::nullopt);
 
   size_t bytes() const { return bytes_; }
 
  private:
   struct Entry {
     FrameBytes bytes;
+    std::optional<Focus> audience;
     std::string source;       // Empty on frames for everyone.
     std::optional<Gap> loss;  // What a reader loses by not getting it.
   };
@@ -46,7 +48,7 @@ class Spool {
 // Starts at the spool's end, and sees only the chosen sources.
 class Spool::Cursor {
  public:
-  Cursor(Spool& spool, std::set<std::string> sources);
+  Cursor(Spool& spool, std::set<std::string> sources, const Focus& focus = {});
   Cursor(const Cursor&) = delete;
   ~Cursor();
 
@@ -57,6 +59,7 @@ class Spool::Cursor {
   void Close() { end_ = spool_.end(); }
 
   const std::set<std::string>& sources() const { return sources_; }
+  const Focus& focus() const { return focus_; }
 
  private:
   friend Spool;
@@ -66,6 +69,7 @@ class Spool::Cursor {
 
   Spool& spool_;
   const std::set<std::string> sources_;
+  const Focus focus_;
   uint64_t next_;
   uint64_t end_ = UINT64_MAX;
   // By source, and apart where the count is unknown, so that the known ones stay exact.

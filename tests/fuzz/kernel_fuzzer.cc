@@ -67,7 +67,7 @@ void FuzzRecords(Input& input) {
     handler.handle(TraceRecord(now, Tid{flags >> 6}, input.Bytes(fields.size() * width), fields));
     for (TraceDecoder* decoder : decoders) {
       if (flags & 8) decoder->Advance(now);
-      if ((flags & 48) == 48) decoder->NoteLoss(now);
+      if ((flags & 48) == 48) decoder->NoteLoss({now, now});
     }
   }
   for (TraceDecoder* decoder : decoders) decoder->DescribeUnfinished(now, sink);

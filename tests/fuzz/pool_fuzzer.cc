@@ -61,14 +61,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     // As after a restart of the daemon.
     if (step == 7 || !process) {
       process.emplace(BoardRoot("/nonexistent"), clock, Pid{1}, memory.get());
-      for (const Api api : {Api::kNvtx, Api::kCuda}) process->Record(api, &recording);
+      for (const Api api : pool::kApis) process->Record(api, &recording);
     }
     process->Drain();
-    for (const Api api : {Api::kNvtx, Api::kCuda}) process->State(api);
+    for (const Api api : pool::kApis) process->State(api);
   }
   if (process) {
     process->NoteDeparture();
-    process->DescribeOpenRanges(sink);
+    for (const Api api : pool::kApis) process->DescribeUnfinished(api, sink);
   }
   munmap(pool, sizeof(pool::Pool));
   return 0;

@@ -50,7 +50,9 @@ PoolReader::PoolReader(int memory) {
   void* address = mmap(nullptr, sizeof(pool::Pool), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
   if (address == MAP_FAILED) ThrowErrno("its memory cannot be mapped");
   pool_.reset(static_cast<pool::Pool*>(address));
-  if (header().version != pool::kPoolVersion) throw std::runtime_error(kOtherVersion);
+  const uint32_t version = header().version;
+  if (version < pool::kOldestPoolVersion || version > pool::kPoolVersion)
+    throw std::runtime_error(kOtherVersion);
   ForEachUsedBlock(header(), [this](size_t index) {
     bytes_read_[index] =
         std::min<size_t>(pool_->blocks[index].consumed, sizeof(pool::Block::records));
@@ -86,7 +88,8 @@ void PoolReader::ReadBlock(size_t index, const std::function<void(RecordBatch&)>
                                         bytes_read_[index], sizeof block.records);
   const size_t start = std::exchange(bytes_read_[index], end);
   const bool is_finished = state != pool::BlockState::kWriting;
-  if (start == end && !is_finished) return;
+  // An empty block is visited, since its thread may be new.
+  if (start == end && end > 0 && !is_finished) return;
 
   std::array<char, sizeof block.records> copy;
   std::memcpy(copy.data(), block.records + start, end - start);

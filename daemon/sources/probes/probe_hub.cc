@@ -5,6 +5,8 @@
 #include <spdlog/spdlog.h>
 #include <sys/epoll.h>
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "base/local_socket.h"
 #include "base/quantities.h"
@@ -13,7 +15,8 @@
 namespace tegraprof {
 namespace {
 
-constexpr Api kApis[] = {Api::kNvtx, Api::kCuda};
+using pool::kApis;
+
 constexpr size_t kMaxPeers = 900;  // Under the usual limit of 1024 descriptors.
 constexpr size_t kPeersKeptForRoot = 132;
 constexpr size_t kMaxPeersOfOneUser = 256;
@@ -107,7 +110,8 @@ std::optional<std::string> ProbeHub::WhyNoRoom(const User& user) const {
 
 void ProbeHub::AddGap(const std::string& reason) {
   const RawTime now = RawClock::Now();
-  for (const Api api : kApis) {
+  // It is unknown what the process uses, so this goes to the sources that have only probes.
+  for (const Api api : {Api::kNvtx, Api::kCuda, Api::kGstreamer}) {
     if (run(api)) run(api)->sink.AddGap({now, now, std::nullopt, reason});
   }
 }
@@ -179,7 +183,9 @@ void ProbeHub::ForgetDeparted(RawTime before) {
     if (peer.process && is_recording()) {
       const std::optional<RawTime> departed_at = peer.process->departed_at();
       if (!departed_at || *departed_at >= before) return false;
-      if (run(Api::kNvtx)) peer.process->DescribeOpenRanges(run(Api::kNvtx)->sink);
+      for (const Api api : kApis) {
+        if (run(api)) peer.process->DescribeUnfinished(api, run(api)->sink);
+      }
     }
     --peer.user.peers;
     return true;
@@ -188,8 +194,7 @@ void ProbeHub::ForgetDeparted(RawTime before) {
 
 uint32_t ProbeHub::Control() const {
   uint32_t control = 0;
-  if (run(Api::kNvtx)) control |= pool::kRecordNvtx;
-  if (run(Api::kCuda)) control |= pool::kRecordCuda;
+  for (const Api api : kApis) control |= run(api) ? pool::ControlBit(api) : 0;
   if (!clock_.counter_is_reliable()) control |= pool::kStampWithRawClock;
   return control;
 }
@@ -213,7 +218,7 @@ void ProbeHub::Announce(Api api) {
 }
 
 void ProbeHub::Start(Api api, EventSink& sink) {
-  Poll();  // Clears out what an earlier capture left.
+  DrainAll();  // Clears out what an earlier capture left.
   run(api).emplace(Recording{sink, RawClock::Now()});
   Announce(api);
 }
@@ -224,7 +229,12 @@ void ProbeHub::Stop(Api api) {
   if (!is_recording()) ForgetDeparted(RawTime::max());
 }
 
-void ProbeHub::Poll() {
+void ProbeHub::Poll(Api api) {
+  const auto is_running = [](const std::optional<Recording>& each) { return each.has_value(); };
+  if (std::none_of(runs_.begin(), runs_.begin() + pool::IndexOf(api), is_running)) DrainAll();
+}
+
+void ProbeHub::DrainAll() {
   const RawTime now = RawClock::Now();
   Accept();  // A process that has already ended must not be missed by a capture that now does.
   for (auto& [uid, user] : users_) user.work = 0;
@@ -257,9 +267,9 @@ std::optional<SourceState> ProbeHub::State(Api api) const {
   return tally.Total();
 }
 
-void ProbeHub::DescribeOpenRanges(EventSink& sink) {
+void ProbeHub::DescribeUnfinished(Api api, EventSink& sink) {
   for (const Peer& peer : peers_) {
-    if (peer.process) peer.process->DescribeOpenRanges(sink);
+    if (peer.process) peer.process->DescribeUnfinished(api, sink);
   }
 }
 

@@ -23,11 +23,12 @@ class ProbeHub {
 
   void Start(Api api, EventSink& sink);
   void Stop(Api api);
-  void Poll();
+  // Each running API may ask on each tick; only the first of them is heeded.
+  void Poll(Api api);
   void FlushCuda(bool forced);
 
   std::optional<SourceState> State(Api api) const;
-  void DescribeOpenRanges(EventSink& sink);
+  void DescribeUnfinished(Api api, EventSink& sink);
   RawTime CompleteUntil(Api api) const;
 
  private:
@@ -56,12 +57,13 @@ class ProbeHub {
 
   void Watch(int fd, Peer* peer);
   void Accept();
+  void DrainAll();
   User& UserOf(uid_t uid);
   std::optional<std::string> WhyNoRoom(const User& user) const;
   void AddGap(const std::string& reason);
   bool Drain(Peer& peer);
   void LimitMemory();
-  bool is_recording() const { return run(Api::kNvtx) || run(Api::kCuda); }
+  bool is_recording() const { return (Control() & ~pool::kStampWithRawClock) != 0; }
   void Receive(Peer& peer);
   void Greet(Peer& peer, const UniqueFd& memory);
   void ForgetDeparted(RawTime before);
@@ -75,7 +77,7 @@ class ProbeHub {
   UniqueFd epoll_;
   std::map<uid_t, User> users_;
   std::list<Peer> peers_;
-  std::array<std::optional<Recording>, 2> runs_;
+  std::array<std::optional<Recording>, pool::kApiCount> runs_;
   RawTime polled_at_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "daemon/sources/probes/call_decoder.h"
 #include "daemon/sources/probes/cuda_state.h"
+#include "daemon/sources/probes/element_decoder.h"
 
 namespace tegraprof {
 namespace {
@@ -26,27 +28,49 @@ void ProbedProcess::Output<Decoder>::AddGap(const Gap& gap) {
 }
 
 ProbedProcess::ProbedProcess(const BoardRoot& root, Timebase& clock, Pid pid, int memory)
-    : clock_(clock), reader_(memory), names_(root, pid, reader_.process_name()) {
+    : clock_(clock),
+      reader_(memory),
+      names_(root, pid, reader_.header().own_pid, reader_.process_name()) {}
+
+Gap ProbedProcess::TimeBeforeFindingDaemon(Api api) const {
   // It may have read the control file just before a capture changed it.
-  if (!(reader_.header().control & pool::kRecordNvtx)) dormant_until_ = arrived_at_;
+  const RawTime dormant_until = (first_control_ & pool::ControlBit(api)) ? RawTime() : arrived_at_;
+  return {{},
+          std::max(dormant_until, TimeIn(reader_.header().offline_until)),
+          std::nullopt,
+          names_.Describe() + " had not yet found the daemon"};
 }
 
 void ProbedProcess::Record(Api api, const Recording* recording) {
+  auto& hooked = hooked_[pool::IndexOf(api)];
+  if (api == Api::kNvtx) nvtx_.reset();
+  if (api == Api::kCuda) cuda_.reset();
+  hooked.reset();
+  if (!recording) return;
+
+  EventSink& sink = recording->sink;
+  const auto link_scope = static_cast<uint64_t>(ToNs(arrived_at_));
   if (api == Api::kNvtx) {
-    nvtx_.reset();
-    if (!recording) return;
-    nvtx_.emplace(
-        Output<NvtxDecoder>{{names_, clock_, recording->sink, recording->since}, *recording});
-    nvtx_->AddGap({{},
-                   std::max(dormant_until_, TimeIn(reader_.header().offline_until)),
-                   std::nullopt,
-                   names_.Describe() + " had not yet found the daemon"});
+    nvtx_.emplace(Output<NvtxDecoder>{{names_, clock_, sink, recording->since}, *recording});
+    // A process that came for another API's sake has lost no ranges.
+    if (State(api) || !reader_.header().hooks_used) nvtx_->AddGap(TimeBeforeFindingDaemon(api));
+  } else if (api == Api::kCuda) {
+    cuda_.emplace(Output<CudaDecoder>{{names_, clock_, sink, link_scope}, *recording});
   } else {
-    cuda_.reset();
-    if (!recording) return;
-    const auto link_scope = static_cast<uint64_t>(ToNs(arrived_at_));
-    cuda_.emplace(Output<CudaDecoder>{{names_, clock_, recording->sink, link_scope}, *recording});
+    hooked.emplace(Output<std::unique_ptr<HookDecoder>>{nullptr, *recording});
+    if (api == Api::kGstreamer) {
+      hooked->decoder = std::make_unique<ElementDecoder>(names_, clock_, sink, link_scope);
+    } else {
+      hooked->decoder = std::make_unique<CallDecoder>(names_, sink);
+    }
+    if (State(api)) hooked->AddGap(TimeBeforeFindingDaemon(api));
   }
+}
+
+size_t ProbedProcess::held_bytes() const {
+  size_t bytes = names_.held_bytes() + (nvtx_ ? nvtx_->decoder.held_bytes() : 0);
+  for (const auto& hooked : hooked_) bytes += hooked ? hooked->decoder->held_bytes() : 0;
+  return bytes;
 }
 
 bool ProbedProcess::IsTracingCuda() const {
@@ -60,6 +84,8 @@ size_t ProbedProcess::Drain() {
   // Read first, so that all it vouches for is in the pool.
   const RawTime cuda_delivered =
       IsTracingCuda() && !departed_at_ ? TimeIn(reader_.header().cuda_delivered_until) : now;
+  // CUPTI names threads long after their calls.
+  if (cuda_ && IsTracingCuda()) names_.RefreshIds();
   size_t work = 0;
   reader_.Read([&](RecordBatch& batch) {
     const std::string definitions = reader_.TakeDefinitions();
@@ -69,6 +95,7 @@ size_t ProbedProcess::Drain() {
   });
   ReportNvtxLosses(now);
   ReportCudaLosses(now);
+  for (const Api api : pool::kApis) ReportHookLosses(api, now);
   damaged_blocks_ = 0;
   drained_at_ = now;
   cuda_complete_until_ = cuda_delivered;
@@ -82,12 +109,42 @@ void ProbedProcess::Decode(RecordBatch& batch, RawTime now) {
   for (ProbeRecord record{}; batch.Next(record);) {
     if (record.header.type <= pool::RecordType::kMark) {
       if (nvtx_) nvtx_->decoder.Add(record);
-    } else if (cuda_) {
-      cuda_->decoder.Add(record, on_wall_clock);
+    } else if (record.header.type <= pool::RecordType::kCudaWait) {
+      if (cuda_) cuda_->decoder.Add(record, on_wall_clock);
+    } else {
+      DecodeHooked(batch.tid, record);
     }
   }
   if (!batch.exhausted()) ++damaged_blocks_;
-  if (nvtx_ && batch.thread_ended) nvtx_->decoder.EndThread(now);
+  if (!batch.thread_ended) return;
+  if (nvtx_) nvtx_->decoder.EndThread(now);
+  for (auto& hooked : hooked_) {
+    if (hooked) hooked->decoder->EndThread(batch.tid, now);
+  }
+}
+
+void ProbedProcess::DecodeHooked(Tid tid, ProbeRecord& record) {
+  auto& hooked = hooked_[pool::IndexOf(pool::ApiOf(record.header.type))];
+  if (!hooked) return;
+  RawTime time;
+  const bool has_time = stamps_.Convert(record.header.stamp, time);
+  // It is left over from an earlier capture.
+  if (has_time && time < hooked->recording.since) return;
+  if (!has_time || !hooked->decoder->Add(tid, record, time)) ++hooked->unusable;
+}
+
+void ProbedProcess::ReportHookLosses(Api api, RawTime now) {
+  auto& hooked = hooked_[pool::IndexOf(api)];
+  const uint64_t lost = reader_.header().lost_hooked[pool::IndexOf(api)].exchange(0);
+  if (!hooked || lost + hooked->unusable + damaged_blocks_ == 0) return;
+  const std::string process = names_.Describe();
+  hooked->AddGap(
+      {drained_at_, RawClock::Now(), lost,
+       process + " wrote faster than the daemon read, or has over 1920 threads that write"});
+  hooked->AddGap({drained_at_, now, std::exchange(hooked->unusable, 0),
+                  process + " had too many calls open, or wrote impossible records"});
+  if (damaged_blocks_ > 0 && State(api))
+    hooked->AddGap({drained_at_, now, std::nullopt, process + " overwrote its probe's memory"});
 }
 
 void ProbedProcess::ReportNvtxLosses(RawTime now) {
@@ -140,6 +197,10 @@ void ProbedProcess::NoteDeparture() {
 
 std::optional<SourceState> ProbedProcess::State(Api api) const {
   if (api == Api::kCuda) return DescribeCudaState(reader_.header(), names_.Describe());
+  if (api != Api::kNvtx) {
+    if (!(reader_.header().hooks_used & pool::ControlBit(api))) return std::nullopt;
+    return SourceState{state::kWorking, names_.Describe()};
+  }
   if (!reader_.header().uses_nvtx) return std::nullopt;
   if (reader_.header().definitions_overflowed) {
     return SourceState{state::kDegraded,
@@ -151,8 +212,10 @@ std::optional<SourceState> ProbedProcess::State(Api api) const {
   return SourceState{state::kWorking, names_.Describe()};
 }
 
-void ProbedProcess::DescribeOpenRanges(EventSink& sink) {
-  if (nvtx_) nvtx_->decoder.DescribeUnfinished(departed_at_.value_or(drained_at_), sink);
+void ProbedProcess::DescribeUnfinished(Api api, EventSink& sink) {
+  const RawTime until = departed_at_.value_or(drained_at_);
+  if (api == Api::kNvtx && nvtx_) nvtx_->decoder.DescribeUnfinished(until, sink);
+  if (auto& hooked = hooked_[pool::IndexOf(api)]) hooked->decoder->DescribeUnfinished(until, sink);
 }
 
 }  // namespace tegraprof

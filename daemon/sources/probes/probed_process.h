@@ -4,11 +4,12 @@
 
 #include "base/unique_fd.h"
 #include "daemon/sources/probes/cuda_decoder.h"
+#include "daemon/sources/probes/hook_decoder.h"
 #include "daemon/sources/probes/nvtx_decoder.h"
 
 namespace tegraprof {
 
-enum class Api : uint8_t { kNvtx, kCuda };
+using pool::Api;
 
 // Where one API's events go while its source runs.
 struct Recording {
@@ -29,9 +30,7 @@ class ProbedProcess {
 
   // Returns the work that it took, in bytes of records.
   size_t Drain();
-  size_t held_bytes() const {
-    return names_.held_bytes() + (nvtx_ ? nvtx_->decoder.held_bytes() : 0);
-  }
+  size_t held_bytes() const;
 
   // The process has closed its socket, by ending or otherwise, and has just been drained.
   void NoteDeparture();
@@ -40,7 +39,7 @@ class ProbedProcess {
   // Null if the process does not use the API.
   std::optional<SourceState> State(Api api) const;
 
-  void DescribeOpenRanges(EventSink& sink);
+  void DescribeUnfinished(Api api, EventSink& sink);
 
   // All that ended before this has been drained.
   RawTime CompleteUntil(Api api) const {
@@ -53,13 +52,17 @@ class ProbedProcess {
     Decoder decoder;
     Recording recording;
     bool late_start_noted = false;
+    uint64_t unusable = 0;
 
     // An empty interval or a count of 0 is no gap.
     void AddGap(const Gap& gap);
   };
 
   void Decode(RecordBatch& batch, RawTime now);
+  void DecodeHooked(Tid tid, ProbeRecord& record);
   void ReportNvtxLosses(RawTime now);
+  void ReportHookLosses(Api api, RawTime now);
+  Gap TimeBeforeFindingDaemon(Api api) const;
   void ReportCudaLosses(RawTime now);
   bool IsTracingCuda() const;
 
@@ -67,10 +70,12 @@ class ProbedProcess {
   PoolReader reader_;
   ProcessNames names_;
   const RawTime arrived_at_ = RawClock::Now();
-  RawTime dormant_until_;
+  const uint32_t first_control_ = reader_.header().control;
+  StampConverter stamps_{clock_};
   std::optional<RawTime> departed_at_;
   std::optional<Output<NvtxDecoder>> nvtx_;
   std::optional<Output<CudaDecoder>> cuda_;
+  std::array<std::optional<Output<std::unique_ptr<HookDecoder>>>, pool::kApiCount> hooked_;
   RawTime drained_at_;
   RawTime cuda_complete_until_;
   uint64_t damaged_blocks_ = 0;

@@ -47,12 +47,14 @@ void ProcessNames::NoteThreadName(Tid tid, std::string_view name) {
 }
 
 Task& ProcessNames::FindThread(Tid tid) {
-  if (const auto known = threads_.find(tid); known != threads_.end()) return known->second;
+  const Tid outer = ids_.Outer(tid);
+  const auto known = threads_.find(tid);
+  if (known != threads_.end() && known->second.tid == outer) return known->second;
   if (threads_.size() >= kMaxThreads) threads_.clear();
   Task& thread = threads_[tid] = process_;
-  thread.tid = tid;
+  thread.tid = outer;
   const std::string comm =
-      fmt::format("proc/{}/task/{}/comm", static_cast<int>(process_.pid), static_cast<int>(tid));
+      fmt::format("proc/{}/task/{}/comm", static_cast<int>(process_.pid), static_cast<int>(outer));
   thread.thread_name = TryReadAttribute(root_ / comm).value_or("");
   if (const auto label = labels_.find(tid); label != labels_.end()) {
     thread.thread_label = label->second;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "daemon/board/board_root.h"
+#include "daemon/sources/probes/thread_ids.h"
 #include "proto/event.h"
 
 namespace tegraprof {
@@ -15,8 +16,14 @@ std::string DecodeWideText(std::string_view bytes);
 // What one probed process calls itself, its threads, and its NVTX domains and categories.
 class ProcessNames {
  public:
-  ProcessNames(BoardRoot root, Pid pid, std::string name)
-      : root_(std::move(root)), process_{.pid = pid, .process_name = std::move(name)} {}
+  // Threads are asked for by the ids that the process knows them by, as it knows itself by
+  // `own_pid`.
+  ProcessNames(BoardRoot root, Pid pid, int32_t own_pid, std::string name)
+      : root_(std::move(root)),
+        process_{.pid = pid, .process_name = std::move(name)},
+        ids_(root_, pid, own_pid) {}
+
+  void RefreshIds() { ids_.Refresh(); }
 
   void AddDefinitions(std::string_view definitions);
   void NoteThreadName(Tid tid, std::string_view name);
@@ -31,13 +38,16 @@ class ProcessNames {
   std::string Describe() const;
 
   // Roughly.
-  size_t held_bytes() const { return 2 * threads_.size() * sizeof(Task) + 8 * definition_bytes_; }
+  size_t held_bytes() const {
+    return 2 * threads_.size() * sizeof(Task) + 8 * definition_bytes_ + ids_.held_bytes();
+  }
 
  private:
   Task& FindThread(Tid tid);
 
   const BoardRoot root_;
   const Task process_;
+  ThreadIds ids_;
   size_t definition_bytes_ = 0;
   std::unordered_map<Tid, Task> threads_;
   std::unordered_map<Tid, std::string> labels_;

@@ -18,7 +18,7 @@ class R36TaskDecoder final : public TraceDecoder {
 
   std::vector<TraceHandler> Handlers() override;
   void Advance(RawTime now) override;
-  void NoteLoss(RawTime until) override { lost_until_ = std::max(lost_until_, until); }
+  void NoteLoss(const Gap& gap) override { lost_until_ = std::max(lost_until_, gap.end); }
   void DescribeUnfinished(RawTime now, EventSink& sink) override;
 
  private:

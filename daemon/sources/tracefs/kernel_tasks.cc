@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include "base/processes.h"
 #include "base/text.h"
 
 namespace tegraprof {
 namespace {
 
 // Forgetting costs only a look into /proc.
-constexpr size_t kMaxThreads = 16384;
+constexpr size_t kMaxThreads = 65536;
 
 }  // namespace
 
@@ -24,8 +25,9 @@ std::vector<TraceHandler> KernelTasks::Handlers() {
     const auto thread = threads_.find(Tid{static_cast<int32_t>(record.U32(0))});
     if (thread != threads_.end()) thread->second.name = record.Text(1);
   };
-  return {{"task/task_newtask", {"pid", "comm", "clone_flags"}, on_new_task},
-          {"task/task_rename", {"pid", "newcomm"}, on_rename}};
+  // Without these, threads are found through /proc alone.
+  return {{"task/task_newtask", {"pid", "comm", "clone_flags"}, on_new_task, true},
+          {"task/task_rename", {"pid", "newcomm"}, on_rename, true}};
 }
 
 Task KernelTasks::Find(Tid tid) {
@@ -42,12 +44,8 @@ KernelTasks::Thread& KernelTasks::ThreadOf(Tid tid) {
   const std::string status =
       TryReadAttribute(root_ / fmt::format("proc/{}/status", static_cast<int32_t>(tid)))
           .value_or("");
-  for (const std::string_view line : Split(status, "\n")) {
-    if (line.starts_with("Name:")) thread.name = Trim(line.substr(5));
-    if (line.starts_with("Tgid:")) {
-      thread.pid = Pid{ParseInteger<int32_t>(Trim(line.substr(5))).value_or(0)};
-    }
-  }
+  thread.name = StatusField(status, "Name:");
+  thread.pid = Pid{ParseInteger<int32_t>(StatusField(status, "Tgid:")).value_or(0)};
   return thread;
 }
 

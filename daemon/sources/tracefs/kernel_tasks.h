@@ -20,6 +20,11 @@ class KernelTasks {
   // The pid stays unknown only for a thread older than the capture that has already exited.
   Task Find(Tid tid);
 
+  // Spare it the look into /proc, which a thread may not outlive.
+  void Learn(Tid tid, Pid pid) { threads_.try_emplace(tid, Thread{pid}); }
+  void NoteName(Tid tid, std::string_view name) { ThreadOf(tid).name = name; }
+  void Forget(Tid tid) { threads_.erase(tid); }
+
  private:
   struct Thread {
     Pid pid{};

@@ -7,6 +7,7 @@
 
 #include "daemon/board/board_root.h"
 #include "daemon/clock/timebase.h"
+#include "daemon/sources/focus.h"
 #include "daemon/sources/source.h"
 #include "daemon/sources/tracefs/kernel_tasks.h"
 #include "daemon/sources/tracefs/trace_formats.h"
@@ -34,7 +35,8 @@ bool HasTraceSystem(const BoardRoot& root, std::string_view system);
 class KernelTrace {
  public:
   KernelTrace(const TraceSettings& settings, std::string_view source, KernelTasks& tasks,
-              std::vector<std::unique_ptr<TraceDecoder>> decoders, EventSink& sink);
+              std::vector<std::unique_ptr<TraceDecoder>> decoders, EventSink& sink,
+              const Focus& focus = {});
 
   void Poll();
   void DescribeUnfinished(EventSink& sink);
@@ -47,17 +49,23 @@ class KernelTrace {
   };
   struct HeldRecord {
     RawTime time;
-    std::string bytes;
+    Core core;
+    uint32_t offset;  // In held_bytes_.
+    uint32_t size;
   };
 
   void Subscribe(const fs::path& events, TraceHandler handler);
+  void Follow(const BoardRoot& root, const Focus& focus);
+  bool Read(TraceInstance& instance);
   void Dispatch(const HeldRecord& record) const;
 
   EventSink& sink_;
   std::vector<std::unique_ptr<TraceDecoder>> decoders_;
   TraceInstance instance_;
-  std::unordered_map<uint16_t, Subscription> subscriptions_;
+  std::optional<TraceInstance> board_wide_;  // If instance_ follows only some threads.
+  std::unordered_map<uint16_t, std::vector<Subscription>> subscriptions_;
   std::vector<HeldRecord> held_;
+  std::string held_bytes_;
   RawTime handled_until_ = RawClock::Now();
 };
 

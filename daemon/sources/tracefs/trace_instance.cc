@@ -45,12 +45,22 @@ TraceInstance::TraceInstance(const fs::path& folder, uint64_t bytes_per_cpu, Und
   // Options are inherited from the top-level buffer, where a user may have changed them.
   WriteAttribute(folder_ / "options/overwrite", "1");
   for (const fs::directory_entry& cpu : fs::directory_iterator(folder_ / "per_cpu")) {
-    cpus_.push_back({cpu.path(), OpenFile(cpu.path() / "trace_pipe_raw", O_RDONLY | O_NONBLOCK)});
+    const auto number = ParseInteger<uint32_t>(cpu.path().filename().string().substr(3));
+    cpus_.push_back({Core{number.value_or(0)}, cpu.path(),
+                     OpenFile(cpu.path() / "trace_pipe_raw", O_RDONLY | O_NONBLOCK)});
   }
 }
 
 void TraceInstance::Enable(const std::string& event) {
   WriteAttribute(folder_ / "events" / event / "enable", "1");
+}
+
+void TraceInstance::Follow(const std::vector<Tid>& threads) {
+  WriteAttribute(folder_ / "options/event-fork", "1");
+  std::string list;
+  for (const Tid tid : threads) list += std::to_string(static_cast<int32_t>(tid)) + ' ';
+  const fs::path file = folder_ / "set_event_pid";
+  WriteAll(OpenFile(file, O_WRONLY | O_APPEND).get(), list, file);
 }
 
 void TraceInstance::Begin() {
@@ -95,7 +105,7 @@ void TraceInstance::ParsePage(Cpu& cpu, const OnRecord& on_record, const OnLoss&
   }
   for (; record; record = kbuffer_next_event(parser, &ns)) {
     cpu.last_record = FromNs(static_cast<int64_t>(ns));
-    on_record(cpu.last_record,
+    on_record(cpu.last_record, cpu.core,
               {static_cast<const char*>(record), static_cast<size_t>(kbuffer_event_size(parser))});
   }
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "daemon/board/undo_journal.h"
-#include "proto/event.h"
+#include "daemon/sources/tracefs/trace_record.h"
 
 struct kbuffer;  // NOLINT(readability-identifier-naming)
 
@@ -16,12 +16,14 @@ namespace tegraprof {
 // same-named events apart, and can oops some PVA drivers.
 class TraceInstance {
  public:
-  using OnRecord = std::function<void(RawTime, std::string_view bytes)>;
+  using OnRecord = std::function<void(RawTime, Core, std::string_view bytes)>;
   using OnLoss = std::function<void(const Gap&)>;
 
   TraceInstance(const fs::path& folder, uint64_t bytes_per_cpu, UndoJournal& journal);
 
   void Enable(const std::string& event);
+  // Leaves out all but these threads, those added before, and all that any of them starts.
+  void Follow(const std::vector<Tid>& threads);
   void Begin();
 
   // Reads each CPU's ring in turn. False if there was more than one call should take.
@@ -29,6 +31,7 @@ class TraceInstance {
 
  private:
   struct Cpu {
+    Core core;
     fs::path folder;
     UniqueFd pipe;
     RawTime last_record;

@@ -17,16 +17,25 @@ struct TraceField {
   size_t size = 0;
 };
 
+enum class Core : uint32_t {};
+
 // One binary record of the kernel's trace, with the fields that its handler asked for, in order.
 class TraceRecord {
  public:
-  TraceRecord(RawTime time, Tid tid, std::string_view bytes, const std::vector<TraceField>& fields)
-      : time_(time), tid_(tid), bytes_(bytes), fields_(fields) {}
+  TraceRecord(RawTime time, Tid tid, std::string_view bytes, const std::vector<TraceField>& fields,
+              Core core = {})
+      : time_(time), tid_(tid), core_(core), bytes_(bytes), fields_(fields) {}
 
   RawTime time() const { return time_; }
 
   // The thread that was running, which only for submit events is the client's.
   Tid tid() const { return tid_; }
+  Core core() const { return core_; }
+  bool in_interrupt() const {
+    constexpr size_t kFlags = 2;
+    constexpr char kHardOrSoft = 0x18;
+    return bytes_.size() > kFlags && (bytes_[kFlags] & kHardOrSoft);
+  }
 
   uint64_t Number(size_t field) const {
     uint64_t value = 0;
@@ -41,6 +50,14 @@ class TraceRecord {
     return bytes.substr(0, bytes.find('\0'));
   }
 
+  // Of a __data_loc field, which holds the text's length and offset.
+  std::string_view LocatedText(size_t field) const {
+    const uint32_t location = U32(field);
+    const std::string_view bytes =
+        bytes_.substr(std::min<size_t>(location & 0xFFFF, bytes_.size()), location >> 16);
+    return bytes.substr(0, bytes.find('\0'));
+  }
+
  private:
   std::string_view Bytes(size_t field) const {
     return bytes_.substr(std::min(fields_[field].offset, bytes_.size()), fields_[field].size);
@@ -48,6 +65,7 @@ class TraceRecord {
 
   RawTime time_;
   Tid tid_;
+  Core core_;
   std::string_view bytes_;
   const std::vector<TraceField>& fields_;
 };
@@ -56,6 +74,8 @@ struct TraceHandler {
   std::string event;  // "system/name": several systems have events of the same name.
   std::vector<const char*> fields;
   std::function<void(const TraceRecord&)> handle;
+  bool is_optional = false;    // A kernel without it will do.
+  bool is_board_wide = false;  // Wanted even while a thread that is not followed runs.
 };
 
 class EventSink;
@@ -70,8 +90,8 @@ class TraceDecoder {
   // Every record up to `now` has been handled.
   virtual void Advance(RawTime now) = 0;
 
-  // The kernel dropped records, up to `until`.
-  virtual void NoteLoss(RawTime until) = 0;
+  // The kernel dropped records. Some from before them may not have been handled yet.
+  virtual void NoteLoss(const Gap& gap) = 0;
 
   virtual void DescribeUnfinished(RawTime now, EventSink& sink) = 0;
 };

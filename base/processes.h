@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+
+// What a /proc says. A process that has gone gives nothing, and no error.
+namespace tegraprof {
+
+// The numbered entries of /proc, or of a process's folder `task`.
+std::vector<pid_t> ListIds(const fs::path& folder);
+
+// The rest of the line of a status file that begins with `label`, such as "Tgid:".
+std::string_view StatusField(std::string_view status, std::string_view label);
+
+// From the /proc's own PID namespace inwards, the ids of the process or thread in `folder`.
+std::vector<pid_t> NamespaceIds(const fs::path& folder);
+
+// The inode of the PID namespace of the process in `folder`; 0 if it is hidden from us.
+uint64_t PidNamespace(const fs::path& folder);
+
+// `root` first, then all its descendants.
+std::vector<pid_t> ProcessTree(const fs::path& proc, pid_t root);
+
+}  // namespace tegraprof

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "collector/analysis/stack_namer.h"
+
+namespace tegraprof {
+
+// A function, or all of a module's code that has no symbols.
+struct FunctionSummary {
+  std::string name;
+  std::string module;
+  bool is_resolved = true;
+  std::string build_id;  // Only of one that is not.
+  uint64_t self = 0;     // Samples in which it is the leaf.
+  uint64_t total = 0;    // Samples in which it is any frame.
+};
+
+struct SampleSummary {
+  uint64_t samples = 0;
+  std::map<std::string, uint64_t> cut_short;  // By reason.
+  std::vector<FunctionSummary> functions;     // By self, most first.
+};
+
+// Where the samples fell.
+class SampleUsage {
+ public:
+  void Add(const CallStack& stack);
+  SampleSummary Summarize() const;
+
+ private:
+  struct Row {
+    FunctionSummary function;
+    uint64_t last_sample = 0;
+  };
+
+  Row& RowOf(const NamedFrame& frame);
+
+  SampleSummary totals_;
+  std::unordered_map<std::string, Row> rows_;
+  std::string key_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,150 @@
+#include "daemon/probe/gstreamer/lineage.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tegraprof::probe {
+namespace {
+
+using pool::kNoTimestamp;
+
+constexpr size_t kMostInWorker = 1024;
+constexpr size_t kMostInQueue = 4096;
+// An input that has had one output may have more, as in a tee or a payloader.
+constexpr size_t kKeptAfterLeaving = 16;
+// A loop in the pipeline would add to them for ever.
+constexpr size_t kMostOrigins = 256;
+
+// Several inputs of one output.
+class Merger {
+ public:
+  void Note(Arrival& input) {
+    input.has_left = true;
+    if (!earliest_ || input.stamp < earliest_->stamp) earliest_ = input;
+  }
+  void Add(const Origin& origin) {
+    if (origins_.size() < kMostOrigins) origins_.push_back(origin);
+  }
+  std::optional<Arrival> Result() && {
+    if (earliest_) {
+      earliest_->origins = origins_.empty()
+                               ? nullptr
+                               : std::make_shared<const std::vector<Origin>>(std::move(origins_));
+    }
+    return std::move(earliest_);
+  }
+
+ private:
+  std::optional<Arrival> earliest_;
+  std::vector<Origin> origins_;
+};
+
+std::span<const Origin> OriginsOf(const Arrival& input) {
+  return input.origins ? std::span<const Origin>(*input.origins) : std::span<const Origin>();
+}
+
+// Whether `input` is that frame on its way into the batch, or the batch itself.
+bool MergeSlot(Arrival& input, const BatchSlot& slot, Merger& merger) {
+  const std::span<const Origin> origins = OriginsOf(input);
+  const bool is_frame = input.pad_index == slot.pad_index && slot.pts != kNoTimestamp &&
+                        (input.marks.pts == slot.pts || input.marks.time == slot.pts) &&
+                        !input.has_left;
+  bool found = is_frame;
+  for (Origin origin : origins) {
+    if (!is_frame && origin.slot != slot) continue;
+    origin.slot = slot;
+    merger.Add(origin);
+    found = true;
+  }
+  if (found) merger.Note(input);
+  return found;
+}
+
+}  // namespace
+
+void WorkerLineage::Add(Arrival arrival) {
+  arrivals_.push_back(std::move(arrival));
+  while (arrivals_.size() > (arrivals_.front().has_left ? kKeptAfterLeaving : kMostInWorker))
+    arrivals_.pop_front();
+}
+
+std::optional<Arrival> WorkerLineage::Match(const BufferMarks& output, uint64_t inside) {
+  const auto is_same_buffer = [&](const Arrival& input) {
+    const BufferMarks& marks = input.marks;
+    return marks.memory == output.memory &&
+           (input.stamp == inside ? marks.pts == output.pts || !input.has_left
+                                  : output.pts != kNoTimestamp &&
+                                        (marks.pts == output.pts || marks.time == output.time));
+  };
+  const auto same = std::find_if(arrivals_.rbegin(), arrivals_.rend(), is_same_buffer);
+  if (same != arrivals_.rend()) {
+    same->has_left = true;
+    return *same;
+  }
+  std::optional<Arrival> input = MatchTime(&BufferMarks::time, output.time);
+  return input ? input : MatchTime(&BufferMarks::pts, output.pts);
+}
+
+// Of each pad, the first input with that time stands for the frame.
+std::optional<Arrival> WorkerLineage::MatchTime(uint64_t BufferMarks::*clock, uint64_t value) {
+  if (value == kNoTimestamp) return std::nullopt;
+  Merger merger;
+  std::vector<uint32_t> pads;
+  const Arrival* already_left = nullptr;
+  for (Arrival& input : arrivals_) {
+    if (input.marks.*clock != value) continue;
+    if (input.has_left) {
+      already_left = &input;
+      continue;
+    }
+    merger.Note(input);
+    if (std::find(pads.begin(), pads.end(), input.pad_index) != pads.end()) continue;
+    pads.push_back(input.pad_index);
+    for (const Origin& origin : OriginsOf(input)) merger.Add(origin);
+  }
+  if (pads.empty() && already_left) return *already_left;
+  return std::move(merger).Result();
+}
+
+std::optional<Arrival> WorkerLineage::MatchBatch(std::span<const BatchSlot> slots) {
+  Merger merger;
+  for (const BatchSlot& slot : slots) {
+    auto input = arrivals_.rbegin();
+    while (input != arrivals_.rend() && !MergeSlot(*input, slot, merger)) ++input;
+  }
+  return std::move(merger).Result();
+}
+
+void QueueLineage::Add(Arrival arrival) {
+  if (arrivals_.size() == kMostInQueue) {
+    arrivals_.pop_front();
+    ++passed_over_;
+  }
+  arrivals_.push_back(std::move(arrival));
+}
+
+std::optional<Arrival> QueueLineage::Match(const BufferMarks& output) {
+  const auto same = std::find_if(arrivals_.begin(), arrivals_.end(), [&](const Arrival& input) {
+    return input.marks.memory == output.memory && input.marks.pts == output.pts &&
+           input.marks.offset == output.offset;
+  });
+  if (same == arrivals_.end()) return std::nullopt;
+  Arrival input = std::move(*same);
+  passed_over_ += same - arrivals_.begin();
+  arrivals_.erase(arrivals_.begin(), std::next(same));
+  return input;
+}
+
+void QueueLineage::Finish() {
+  passed_over_ += arrivals_.size();
+  arrivals_.clear();
+}
+
+uint64_t QueueLineage::TakeDropped(size_t level) {
+  // One may have left the queue, and not yet have been pushed.
+  const size_t missing = arrivals_.size() - std::min(arrivals_.size(), level + 1);
+  const uint64_t certain = std::max(reported_, passed_over_ + missing);
+  return certain - std::exchange(reported_, certain);
+}
+
+}  // namespace tegraprof::probe

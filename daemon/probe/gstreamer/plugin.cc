@@ -1,0 +1,79 @@
+// The GStreamer plug-in with the tracer "tegraprof".
+#include "daemon/probe/gstreamer/tracer.h"
+
+namespace tegraprof::probe {
+namespace {
+
+using pool::Transfer;
+
+struct TracerObject {
+  GstTracer parent;
+  PipelineTracer* tracer;  // Never freed: streaming threads may outlive gst_deinit.
+};
+
+PipelineTracer& TracerOf(GObject* self) { return *reinterpret_cast<TracerObject*>(self)->tracer; }
+
+template <typename Data, void (PipelineTracer::*kBegin)(GstPad*, Data*)>
+void OnBegin(GObject* self, GstClockTime, GstPad* pad, Data* data) {
+  (TracerOf(self).*kBegin)(pad, data);
+}
+
+template <Transfer kTransfer>
+void OnEnd(GObject* self, GstClockTime, GstPad* pad) {
+  TracerOf(self).End(pad, kTransfer);
+}
+
+void OnPull(GObject* self, GstClockTime, GstPad* pad) { TracerOf(self).BeginPull(pad); }
+
+void OnPulled(GObject* self, GstClockTime, GstPad* pad, GstBuffer* buffer, GstFlowReturn result) {
+  TracerOf(self).End(pad, Transfer::kPull, result == GST_FLOW_OK ? buffer : nullptr);
+}
+
+void OnTopology(GObject* self) { TracerOf(self).ForgetRoutes(); }
+
+// Only hooks that GStreamer 1.14 has: a name that a release does not know gets every hook's calls.
+void InitTracer(GTypeInstance* instance, gpointer) {
+  const HookApi* hooks = OpenHooks(pool::Api::kGstreamer);
+  if (!hooks) return;
+  auto* self = reinterpret_cast<TracerObject*>(instance);
+  self->tracer = new PipelineTracer(*hooks);
+  const auto hook = [&](const char* name, auto* function) {
+    gst_tracing_register_hook(&self->parent, name, reinterpret_cast<GCallback>(function));
+  };
+  hook("pad-push-pre", &OnBegin<GstBuffer, &PipelineTracer::BeginPush>);
+  hook("pad-push-post", &OnEnd<Transfer::kPush>);
+  hook("pad-push-list-pre", &OnBegin<GstBufferList, &PipelineTracer::BeginPush>);
+  hook("pad-push-list-post", &OnEnd<Transfer::kPush>);
+  hook("pad-pull-range-pre", &OnPull);
+  hook("pad-pull-range-post", &OnPulled);
+  hook("pad-push-event-pre", &OnBegin<GstEvent, &PipelineTracer::BeginEvent>);
+  hook("pad-push-event-post", &OnEnd<Transfer::kEvent>);
+  hook("pad-query-pre", &OnBegin<GstQuery, &PipelineTracer::BeginQuery>);
+  hook("pad-query-post", &OnEnd<Transfer::kQuery>);
+  for (const char* name : {"pad-link-post", "pad-unlink-post", "bin-add-post", "bin-remove-post",
+                           "element-change-state-post"}) {
+    hook(name, &OnTopology);
+  }
+}
+
+gboolean InitPlugin(GstPlugin* plugin) {
+  const GType type =
+      g_type_register_static_simple(GST_TYPE_TRACER, "TegraprofTracer", sizeof(GstTracerClass),
+                                    nullptr, sizeof(TracerObject), &InitTracer, GTypeFlags{});
+  return gst_tracer_register(plugin, "tegraprof", type);
+}
+
+// A runtime refuses a plug-in that declares a newer release, and before 1.20 an unlisted licence.
+constexpr GstPluginDesc kPlugin{1,           14,
+                                "tegraprof", "Records elements for tegraprof",
+                                &InitPlugin, TEGRAPROF_VERSION,
+                                "MIT/X11",   "tegraprof",
+                                "tegraprof", "tegraprof"};
+
+}  // namespace
+}  // namespace tegraprof::probe
+
+extern "C" __attribute__((visibility("default"))) const GstPluginDesc*
+gst_plugin_tegraprof_get_desc() {
+  return &tegraprof::probe::kPlugin;
+}

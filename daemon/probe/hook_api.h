@@ -1,0 +1,41 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <span>
+#include <string_view>
+
+#include "daemon/probe/pool_layout.h"
+
+// How the GStreamer plug-in and the preloaded library write to the probe's pool. They are files of
+// their own, since one needs GStreamer and the other enters every process, but a process has one
+// pool and one thread of ours.
+namespace tegraprof::probe {
+
+inline constexpr char kProbeVariable[] = "TEGRAPROF_PROBE";
+
+struct HookApi {
+  // 0 while the API is not being recorded.
+  uint64_t (*stamp)(pool::Api api);
+  // Returns the record's id, or 0 if it was lost.
+  uint32_t (*begin)(pool::RecordType type, uint64_t stamp, std::span<const std::byte> body,
+                    std::string_view text);
+  void (*end)(pool::RecordType type, uint32_t id, uint64_t stamp, std::span<const std::byte> body);
+};
+
+// Loads the probe, and tells it that the process uses `api`. Null if there is none of this version.
+inline const HookApi* OpenHooks(pool::Api api) {
+  const char* path = secure_getenv(kProbeVariable);
+  void* probe = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : nullptr;
+  void* entry = probe ? dlsym(probe, "TegraprofHooks") : nullptr;
+  using Entry = const HookApi* (*)(uint32_t pool_version, pool::Api api);
+  return entry ? reinterpret_cast<Entry>(entry)(pool::kPoolVersion, api) : nullptr;
+}
+
+template <typename Body>
+std::span<const std::byte> BytesOf(const Body& body) {
+  return std::as_bytes(std::span(&body, 1));
+}
+
+}  // namespace tegraprof::probe

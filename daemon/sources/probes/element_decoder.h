@@ -1,0 +1,86 @@
+#pragma once
+
+#include <vector>
+
+#include "daemon/sources/probes/hook_decoder.h"
+
+namespace tegraprof {
+
+// Turns the calls between one process's GStreamer elements into spans with self times.
+class ElementDecoder final : public HookDecoder {
+ public:
+  // `link_scope` keeps this process's hand-overs apart from every other's.
+  ElementDecoder(ProcessNames& names, const Timebase& clock, EventSink& sink, uint64_t link_scope)
+      : names_(names), clock_(clock), sink_(sink), link_scope_(link_scope) {}
+
+  bool Add(Tid tid, ProbeRecord& record, RawTime time) override;
+  void EndThread(Tid tid, RawTime now) override;
+  void DescribeUnfinished(RawTime now, EventSink& sink) override;
+  size_t held_bytes() const override {
+    return (open_calls_ + threads_.size() + levels_.size()) * kBytesPerItem;
+  }
+
+ private:
+  static constexpr size_t kBytesPerItem = 1024;
+
+  struct Element {
+    std::string path;
+    size_t name_at = 0;
+
+    std::string_view name() const { return std::string_view(path).substr(name_at); }
+  };
+
+  // The thread's two clocks.
+  struct Moment {
+    RawTime time;
+    Nanos cpu{};
+  };
+
+  // An element's turn on a thread, and how much of it went to the elements that it called.
+  struct Turn {
+    Element element;
+    Moment start;
+    Nanos nested_time{};
+    Nanos nested_cpu{};
+  };
+
+  struct Call {
+    Turn turn;
+    Element caller;
+    pool::ElementEnter enter;
+    uint32_t id;
+    uint64_t stamp;
+  };
+
+  struct Thread {
+    std::vector<Call> calls;
+    // The element whose loop the thread runs. No call brackets its work, so that is what lies
+    // between its pushes.
+    std::optional<Turn> owner;
+    RawTime latest;
+  };
+
+  static bool ReadPaths(const pool::ElementPaths& layout, std::string_view text, Element& first,
+                        Element& second);
+  bool Enter(Thread& thread, ProbeRecord& record, RawTime time);
+  bool Leave(Tid tid, Thread& thread, ProbeRecord& record, RawTime time);
+  bool EndFrame(ProbeRecord& record, RawTime time);
+  void EndOwnersTurn(Tid tid, Turn& owner, const Call& call, const Moment& end);
+  void ReportCall(EventSink& sink, Tid tid, const Call& call, const Moment& end,
+                  const pool::ElementLeave* leave);
+  void AddSelfTime(const Turn& turn, const Moment& end, std::string_view rest_is);
+  void ReportTurn(EventSink& sink, Tid tid, const Turn& turn, RawTime end, EventKind kind);
+  void ReportLevel(const Element& queue, const pool::QueueState& state, RawTime time);
+
+  ProcessNames& names_;
+  const Timebase& clock_;
+  EventSink& sink_;
+  const uint64_t link_scope_;
+  std::unordered_map<Tid, Thread> threads_;
+  size_t open_calls_ = 0;
+  std::unordered_map<std::string, int32_t> levels_;  // By track.
+  std::vector<Arg> args_;
+  std::vector<Link> links_;
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "daemon/sources/focus.h"
+#include "daemon/sources/samples/mapped_files.h"
+
+namespace tegraprof {
+
+struct CodeMapping {
+  uint64_t start;
+  uint64_t end;
+  uint64_t offset;
+  std::string name;
+  std::shared_ptr<const MappedFile> file;
+};
+// In order. Samples that wait to be unwound keep the one of their moment.
+using AddressSpace = std::shared_ptr<const std::vector<CodeMapping>>;
+
+// The names and code of each process, as of the latest record. Records must come in order of time.
+class SampledProcesses {
+ public:
+  SampledProcesses(BoardRoot root, MappedFiles& files) : root_(std::move(root)), files_(files) {}
+
+  // For one that was there before sampling began, or whose records may have been lost.
+  void ReadFromProc(const LiveProcess& live);
+  void Follow(std::string_view record);
+  // Returns those that have not ended at all: the kernel has only stopped sampling them.
+  std::vector<std::pair<Task, RawTime>> ForgetEnded(RawTime before);
+
+  Task TaskOf(Pid pid, Tid tid);
+  AddressSpace SpaceOf(Pid pid) { return processes_[pid].space; }
+
+ private:
+  struct Process {
+    std::string name;
+    std::vector<Pid> ancestors;  // The nearest few.
+    std::unordered_map<Tid, std::string> threads;
+    AddressSpace space = std::make_shared<const std::vector<CodeMapping>>();
+  };
+  struct Ending {
+    RawTime time;
+    Pid pid;
+    Tid tid;
+  };
+
+  void Map(const PerfMapping& mapping);
+  void Fork(const PerfTask& task);
+  void Rename(const PerfName& name);
+  fs::path FolderOf(Pid pid) const;
+
+  const BoardRoot root_;
+  MappedFiles& files_;
+  std::unordered_map<Pid, Process> processes_;
+  std::deque<Ending> endings_;  // A thread is sampled a little beyond its exit record.
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,136 @@
+#include "daemon/sources/samples/sampler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace tegraprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A record is stamped a moment before it becomes readable.
+constexpr auto kWritingDelay = 2ms;
+constexpr auto kAfterlife = 200ms;
+// A program that is run again and again keeps its symbols loaded.
+constexpr auto kTidyPeriod = 10s;
+
+template <typename Item>
+void MoveAll(std::vector<Item>& from, std::vector<Item>& to) {
+  std::move(from.begin(), from.end(), std::back_inserter(to));
+  from.clear();
+}
+
+}  // namespace
+
+Sampler::Sampler(const BoardRoot& root, const Focus& focus, PerfPlan& plan,
+                 const fs::path& unwinder)
+    : root_(root),
+      focus_(focus),
+      period_(Nanos(1s) / plan.event.sample_freq),
+      counts_cycles_(plan.event.type == PERF_TYPE_HARDWARE),
+      events_(plan, root, focus),
+      unwinder_(unwinder, root / "proc/kallsyms") {}
+
+void Sampler::Run() {
+  try {
+    Survey();
+    while (!is_cancelled_) {
+      ReadKernel();
+      unwinder_.Exchange(events_.patience(), fresh_.samples);
+      Tidy(RawClock::Now());
+      Publish();
+    }
+  } catch (const std::exception& error) {
+    Publish();
+    const std::lock_guard lock(mutex_);
+    output_.failure = error.what();
+  }
+}
+
+// Records wait meanwhile, since they tell of changes to what is found here.
+void Sampler::Survey() {
+  std::vector<LiveProcess> processes;
+  try {
+    processes = ListProcesses(root_, focus_);
+  } catch (const std::runtime_error&) {
+    // The command has ended already.
+  }
+  RawTime emptied_at = RawClock::Now();
+  for (const LiveProcess& process : processes) {
+    processes_.ReadFromProc(process);
+    if (RawClock::Now() - emptied_at < events_.patience()) continue;
+    EmptyRings();
+    emptied_at = RawClock::Now();
+  }
+}
+
+void Sampler::EmptyRings() {
+  events_.Read(
+      [this](std::string record) { held_.emplace_back(TimeOf(record), std::move(record)); },
+      [this](const Gap& gap) {
+        fresh_.gaps.push_back(gap);
+        has_lost_records_ = true;
+      });
+}
+
+void Sampler::ReadKernel() {
+  const RawTime horizon = RawClock::Now() - kWritingDelay;
+  EmptyRings();
+  std::stable_sort(held_.begin(), held_.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  auto record = held_.begin();
+  for (; record != held_.end() && record->first <= horizon; ++record) Take(record->second);
+  held_.erase(held_.begin(), record);
+  read_until_ = horizon;
+}
+
+void Sampler::Take(const std::string& record) {
+  if (HeaderOf(record).type != PERF_RECORD_SAMPLE) return processes_.Follow(record);
+  PerfSample sample = ParseSample(record);
+  // The idle loop, or a thread so far gone that it has no id.
+  if (sample.pid <= Pid::kUnknown || sample.tid <= Tid::kUnknown) return;
+  // While the kernel looks for the number of cycles that gives the rate, samples come in bursts.
+  RawTime& latest = sampled_at_[sample.cpu];
+  if (counts_cycles_ && sample.time - latest < period_ / 2) return;
+  latest = sample.time;
+  Task task = processes_.TaskOf(sample.pid, sample.tid);
+  AddressSpace space = processes_.SpaceOf(sample.pid);
+  if (unwinder_.Add(std::move(task), std::move(sample), std::move(space))) return;
+  fresh_.gaps.push_back(
+      {latest, latest, 1, "samples came faster than they were unwound; lower --sample-rate"});
+}
+
+void Sampler::Tidy(RawTime now) {
+  for (const auto& [task, since] : processes_.ForgetEnded(read_until_ - kAfterlife)) {
+    if (focus_.is_system_wide()) continue;
+    fresh_.gaps.push_back({since, now, std::nullopt,
+                           fmt::format("the kernel stopped sampling {} for good when it gained "
+                                       "privileges; give --sudo or --system-wide",
+                                       task.process_name)});
+  }
+  // A mapping may have been among them.
+  if (has_lost_records_ && now - surveyed_at_ > 1s) {
+    has_lost_records_ = false;
+    surveyed_at_ = now;
+    Survey();
+  }
+  if (now - tidied_at_ < kTidyPeriod) return;
+  tidied_at_ = now;
+  unwinder_.CloseFiles(files_.CloseUnused());
+}
+
+void Sampler::Publish() {
+  const std::lock_guard lock(mutex_);
+  MoveAll(fresh_.samples, output_.samples);
+  MoveAll(fresh_.gaps, output_.gaps);
+  output_.complete_until = unwinder_.waiting_since().value_or(read_until_);
+}
+
+SamplerOutput Sampler::TakeOutput() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(output_, {.complete_until = output_.complete_until});
+}
+
+}  // namespace tegraprof

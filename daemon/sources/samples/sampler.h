@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "daemon/sources/samples/perf_events.h"
+#include "daemon/sources/samples/unwinder_link.h"
+
+namespace tegraprof {
+
+// What the sampling thread has for the event loop.
+struct SamplerOutput {
+  std::vector<StackSample> samples;
+  std::vector<Gap> gaps;
+  RawTime complete_until;
+  std::optional<std::string> failure;
+};
+
+// Reads the kernel's samples and has them unwound. It opens applications' files, which can block,
+// so it has a thread that nobody waits for.
+class Sampler {
+ public:
+  // Sampling begins here; the plan's state says how well.
+  Sampler(const BoardRoot& root, const Focus& focus, PerfPlan& plan, const fs::path& unwinder);
+
+  void Run();
+  void Cancel() { is_cancelled_ = true; }
+  SamplerOutput TakeOutput();
+
+ private:
+  void Survey();
+  void EmptyRings();
+  void ReadKernel();
+  void Take(const std::string& record);
+  void Tidy(RawTime now);
+  void Publish();
+
+  const BoardRoot root_;
+  const Focus focus_;
+  const Nanos period_;
+  const bool counts_cycles_;
+  PerfEvents events_;
+  MappedFiles files_{root_};
+  SampledProcesses processes_{root_, files_};
+  UnwinderLink unwinder_;
+
+  std::vector<std::pair<RawTime, std::string>> held_;
+  std::unordered_map<uint32_t, RawTime> sampled_at_;  // By CPU.
+  RawTime read_until_ = RawClock::Now();
+  RawTime tidied_at_ = read_until_;
+  RawTime surveyed_at_;
+  bool has_lost_records_ = false;
+  SamplerOutput fresh_;
+
+  std::atomic<bool> is_cancelled_ = false;
+  std::mutex mutex_;
+  SamplerOutput output_{.complete_until = read_until_};
+};
+
+}  // namespace tegraprof

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "daemon/sources/samples/perf_events.h"
+#include "daemon/sources/source.h"
+
+namespace tegraprof {
+
+class Sampler;
+
+// Call stacks, through perf events.
+class SamplesSource final : public Source {
+ public:
+  SamplesSource(SampleSettings settings, const Focus& focus)
+      : settings_(std::move(settings)), focus_(focus) {}
+  ~SamplesSource() override { SamplesSource::Stop(); }
+
+  std::string_view name() const override { return "samples"; }
+  SourceState State() override { return sink_ ? state_ : Plan().state; }
+  void Start(EventSink& sink) override;
+  void Stop() override;
+  void Poll() override;
+  void DescribeUnfinished(EventSink&) override {}
+  RawTime CompleteUntil() const override { return sampler_ ? complete_until_ : RawTime::max(); }
+  std::string WhyLate() const override {
+    return "samples were still being unwound when the capture ended";
+  }
+
+ private:
+  PerfPlan Plan() const;
+
+  const SampleSettings settings_;
+  const Focus focus_;
+  const fs::path unwinder_ = ProgramFolder().parent_path() / "lib/tegraprof/tegraprof-unwind";
+  EventSink* sink_ = nullptr;
+  SourceState state_;
+  std::shared_ptr<Sampler> sampler_;  // Shared with its thread.
+  RawTime complete_until_;
+};
+
+}  // namespace tegraprof

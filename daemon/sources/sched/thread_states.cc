@@ -1,0 +1,280 @@
+#include "daemon/sources/sched/thread_states.h"
+
+#include <asm/unistd.h>
+#include <fmt/core.h>
+
+#include <bit>
+#include <iterator>
+#include <utility>
+
+namespace tegraprof {
+namespace {
+
+constexpr auto kLongBlock = std::chrono::milliseconds(1);
+// Only lost exits can make them this many.
+constexpr size_t kMostThreads = 200'000;
+constexpr size_t kLossesKept = 64;
+
+constexpr std::pair<int64_t, std::string_view> kSystemCalls[] = {
+#include "system_calls.inc"
+};
+
+std::string SystemCallName(int64_t number) {
+  static const std::unordered_map<int64_t, std::string_view> names(std::begin(kSystemCalls),
+                                                                   std::end(kSystemCalls));
+  const auto name = names.find(number);
+  return name == names.end() ? fmt::format("system call {}", number) : std::string(name->second);
+}
+
+// As sched_switch has numbered them since Linux 4.14.
+std::string_view StateLetter(uint64_t bits) {
+  constexpr std::string_view kLetters = "SDTtXZPIR";
+  return kLetters.substr(std::countr_zero(static_cast<uint8_t>(bits)), 1);
+}
+
+std::string_view BlockedName(std::string_view letter) {
+  if (letter.empty()) return "blocked";
+  if (letter == "D") return "uninterruptible";
+  return letter == "T" || letter == "t" ? "stopped" : "sleeping";
+}
+
+Tid TidIn(const TraceRecord& record, size_t field) {
+  return Tid{static_cast<int32_t>(record.U32(field))};
+}
+
+enum SwitchField : size_t {
+  kOldName,
+  kOldTid,
+  kOldPriority,
+  kOldState,
+  kNewName,
+  kNewTid,
+  kNewPriority
+};
+
+}  // namespace
+
+void ThreadStates::Begin(const std::vector<LiveProcess>& processes) {
+  began_at_ = RawClock::Now();
+  for (const LiveProcess& process : processes) {
+    tasks_.Find(static_cast<Tid>(process.pid));
+    for (const Tid tid : process.threads) {
+      tasks_.Learn(tid, process.pid);
+      threads_[tid] = {.tid = tid, .since = began_at_, .call_since = began_at_};
+    }
+  }
+}
+
+std::vector<TraceHandler> ThreadStates::Handlers() {
+  const auto bound = [this](void (ThreadStates::*handle)(const TraceRecord&)) {
+    return [this, handle](const TraceRecord& record) { (this->*handle)(record); };
+  };
+  const auto on_call = [this](const TraceRecord& record) {
+    Thread* thread = NoteRunning(record);
+    if (!thread) return;
+    thread->call = static_cast<int64_t>(record.Number(0));
+    thread->call_since = record.time();
+    thread->blocked_in_call = {};
+  };
+  std::vector<TraceHandler> handlers{
+      {"sched/sched_switch",
+       {"prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid", "next_prio"},
+       bound(&ThreadStates::OnSwitch)},
+      {"sched/sched_waking", {"comm", "pid"}, bound(&ThreadStates::OnWaking)},
+      {"task/task_newtask", {"pid"}, bound(&ThreadStates::OnNewTask)},
+      {"task/task_rename", {"pid", "oldcomm", "newcomm"}, bound(&ThreadStates::OnRename), true},
+      {"raw_syscalls/sys_enter", {"id"}, on_call, true},
+      {"raw_syscalls/sys_exit", {"id", "ret"}, bound(&ThreadStates::OnCallEnd), true}};
+  for (TraceHandler& handler : contexts_.Handlers()) handlers.push_back(std::move(handler));
+  return handlers;
+}
+
+ThreadStates::Thread* ThreadStates::Find(Tid tid) {
+  if (const auto known = threads_.find(tid); known != threads_.end()) return &known->second;
+  // Thread 0 is each core's idle loop.
+  if (!follows_all_ || tid == Tid::kUnknown || threads_.size() >= kMostThreads) return nullptr;
+  return &(threads_[tid] = {.tid = tid, .since = began_at_, .call_since = began_at_});
+}
+
+// A thread that never leaves its core shows only through the records made while it runs.
+ThreadStates::Thread* ThreadStates::NoteRunning(const TraceRecord& record) {
+  Thread* thread = Find(record.tid());
+  if (!thread) return nullptr;
+  const bool is_expected = thread->state == State::kRunning && thread->core == record.core();
+  if (thread->state != State::kUnseen && !is_expected)
+    Change(*thread, State::kRunning, record.time());
+  thread->state = State::kRunning;
+  thread->core = record.core();
+  return thread;
+}
+
+void ThreadStates::OnSwitch(const TraceRecord& record) {
+  contexts_.LeaveContext(record.core());
+  if (Thread* old = NoteRunning(record)) SwitchOut(*old, record);
+  Thread* thread = Find(TidIn(record, kNewTid));
+  if (!thread) return;
+  tasks_.NoteName(thread->tid, record.Text(kNewName));
+  // It was woken on its way to sleep.
+  const bool never_slept = thread->state == State::kBlocked && thread->cause;
+  if (never_slept || thread->state == State::kUnseen) thread->state = State::kRunnable;
+  Change(*thread, State::kRunning, record.time());
+  thread->cause.reset();
+  thread->core = record.core();
+  thread->priority = static_cast<int32_t>(record.U32(kNewPriority));
+}
+
+void ThreadStates::SwitchOut(Thread& thread, const TraceRecord& record) {
+  const Tid tid = thread.tid;
+  tasks_.NoteName(tid, record.Text(kOldName));
+  thread.priority = static_cast<int32_t>(record.U32(kOldPriority));
+  const std::string_view letter = thread.end_state = StateLetter(record.Number(kOldState));
+  Change(thread, letter == "R" ? State::kRunnable : State::kBlocked, record.time());
+  if (letter == "R") thread.cause = {std::string(record.Text(kNewName)), TidIn(record, kNewTid)};
+  if (letter != "X" && letter != "Z") return;
+  threads_.erase(tid);
+  tasks_.Forget(tid);
+}
+
+void ThreadStates::OnWaking(const TraceRecord& record) {
+  NoteRunning(record);
+  Thread* thread = Find(TidIn(record, 1));
+  if (!thread || thread->state == State::kRunnable) return;
+  tasks_.NoteName(thread->tid, record.Text(0));
+  if (thread->state != State::kRunning) {
+    thread->state = State::kBlocked;
+    Change(*thread, State::kRunnable, record.time());
+  }
+  thread->cause = WakerOf(record);
+
+  const auto syncpoint = contexts_.SyncpointBehind(record);
+  if (!syncpoint) return;
+  const Arg args[] = {{"syncpoint", uint64_t{syncpoint->id}},
+                      {"value", uint64_t{syncpoint->value}}};
+  const Link fence{LinkKind::kWait, "syncpoint", syncpoint->id, syncpoint->value};
+  sink_.Add({"sched/fence", role::kCall, Scope::kThread, tasks_.Find(thread->tid)},
+            {.kind = EventKind::kInstant,
+             .name = "woken by a fence",
+             .start = record.time(),
+             .args = args,
+             .links = {&fence, 1}});
+}
+
+ThreadStates::Cause ThreadStates::WakerOf(const TraceRecord& record) {
+  // The idle loop wakes threads only on behalf of interrupts.
+  if (record.in_interrupt() || record.tid() == Tid::kUnknown) {
+    return {std::string(contexts_.InterruptName(record)), Tid::kUnknown, true};
+  }
+  return {tasks_.Find(record.tid()).thread_name, record.tid(), true};
+}
+
+void ThreadStates::OnNewTask(const TraceRecord& record) {
+  NoteRunning(record);
+  if (threads_.size() >= kMostThreads) return;
+  const Tid tid = TidIn(record, 0);
+  threads_[tid] = {.tid = tid,
+                   .since = record.time(),
+                   .state = State::kRunnable,
+                   .cause = WakerOf(record),
+                   .call_since = record.time()};
+}
+
+void ThreadStates::OnRename(const TraceRecord& record) {
+  const Thread* thread = Find(TidIn(record, 0));
+  if (!thread || record.Text(1) == record.Text(2)) return;
+  const Arg before{"before", record.Text(1)};
+  sink_.Add({"sched/name", role::kThreadName, Scope::kThread, tasks_.Find(thread->tid)},
+            {.kind = EventKind::kInstant,
+             .name = record.Text(2),
+             .start = record.time(),
+             .args = {&before, 1}});
+}
+
+void ThreadStates::OnCallEnd(const TraceRecord& record) {
+  contexts_.LeaveContext(record.core());
+  Thread* thread = NoteRunning(record);
+  if (!thread) return;
+  if (!thread->call) thread->call = static_cast<int64_t>(record.Number(0));
+  if (thread->blocked_in_call >= kLongBlock)
+    ReportCall(sink_, *thread, record.time(), static_cast<int64_t>(record.Number(1)));
+  thread->cause.reset();
+  thread->call.reset();
+  thread->call_since = record.time();
+  thread->blocked_in_call = {};
+}
+
+void ThreadStates::Change(Thread& thread, State state, RawTime time) {
+  ReportState(sink_, thread, time, EventKind::kSpan);
+  if (thread.state == State::kBlocked) thread.blocked_in_call += time - thread.since;
+  thread.state = state;
+  thread.since = time;
+}
+
+void ThreadStates::ReportState(EventSink& sink, const Thread& thread, RawTime end, EventKind kind) {
+  if (thread.state == State::kUnseen || end < thread.since || HasLoss(thread.since, end)) return;
+  Track track{.scope = Scope::kThread, .task = tasks_.Find(thread.tid)};
+  std::string_view name;
+  std::string call;
+  args_.clear();
+  if (thread.state == State::kRunning) {
+    track = {CoreName(thread.core), role::kRunning, Scope::kBoard, std::move(track.task)};
+    name = track.task.thread_name;
+    args_ = {{arg::kCpu, static_cast<uint64_t>(thread.core)}, {arg::kPriority, thread.priority}};
+    if (kind == EventKind::kSpan) args_.push_back({arg::kEndState, thread.end_state});
+  } else if (thread.state == State::kRunnable) {
+    track.path = "sched/runnable";
+    name = track.role = role::kRunnable;
+    if (const std::optional<Cause>& cause = thread.cause) {
+      args_.push_back({cause->is_waker ? arg::kWaker : "preempted_by", cause->name});
+      if (cause->tid != Tid::kUnknown) {
+        args_.push_back({cause->is_waker ? arg::kWakerTid : "preempted_by_tid",
+                         static_cast<int64_t>(cause->tid)});
+      }
+    }
+  } else {
+    track.path = "sched/blocked";
+    track.role = role::kBlocked;
+    name = BlockedName(thread.end_state);
+    if (thread.call) args_.push_back({"system_call", call = SystemCallName(*thread.call)});
+  }
+  sink.Add(track, {.kind = kind,
+                   .name = name,
+                   .start = thread.since,
+                   .duration = end - thread.since,
+                   .args = args_});
+}
+
+void ThreadStates::ReportCall(EventSink& sink, const Thread& thread, RawTime end,
+                              std::optional<int64_t> result) {
+  if (!thread.call || HasLoss(thread.call_since, end)) return;
+  const std::string name = SystemCallName(*thread.call);
+  args_.clear();
+  if (result) args_ = {{"blocked_ns", thread.blocked_in_call.count()}, {"result", *result}};
+  sink.Add({"sched/system-call", role::kSystemCall, Scope::kThread, tasks_.Find(thread.tid)},
+           {.kind = result ? EventKind::kSpan : EventKind::kOpenSpan,
+            .name = name,
+            .start = thread.call_since,
+            .duration = end - thread.call_since,
+            .args = args_});
+}
+
+void ThreadStates::DescribeUnfinished(RawTime now, EventSink& sink) {
+  for (const auto& [tid, thread] : threads_) {
+    ReportState(sink, thread, now, EventKind::kOpenSpan);
+    const Nanos blocked = thread.state == State::kBlocked ? now - thread.since : Nanos(0);
+    if (thread.blocked_in_call + blocked >= kLongBlock) ReportCall(sink, thread, now, std::nullopt);
+  }
+}
+
+void ThreadStates::NoteLoss(const Gap& gap) {
+  contexts_.NoteLoss(gap.end);
+  if (losses_.size() == kLossesKept) losses_.pop_front();
+  losses_.emplace_back(gap.start, gap.end);
+}
+
+// The thread may have been in other states meanwhile, so such a span is left to the gap.
+bool ThreadStates::HasLoss(RawTime from, RawTime to) const {
+  return std::any_of(losses_.begin(), losses_.end(),
+                     [&](const auto& loss) { return from < loss.second && to > loss.first; });
+}
+
+}  // namespace tegraprof
