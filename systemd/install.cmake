@@ -1,4 +1,4 @@
-# Runs at install time: the unit, the drop-in and the configuration, for the prefix then chosen.
+# Runs at install time: the unit, the drop-ins and the configuration, for the prefix then chosen.
 
 # The install script has taken the last slash off, so / is empty.
 get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
@@ -12,12 +12,13 @@ endfunction()
 
 if(prefix MATCHES "[\"'\\\\\t\n]")
   message(WARNING "systemd runs no program whose path has a quote, a backslash or a control "
-    "character, so the unit and the drop-in are left out.")
+    "character, so the unit and the drop-ins are left out.")
 else()
   fill_in_prefix(tegraprofd.service.in tegraprofd.service)
   fill_in_prefix(tegraprof-probes.conf.in tegraprof-probes.conf)
+  fill_in_prefix(tegraprof-pipeline.conf.in tegraprof-pipeline.conf)
   file(INSTALL "${binary_dir}/tegraprofd.service" DESTINATION "${prefix}/lib/systemd/system")
-  file(INSTALL "${binary_dir}/tegraprof-probes.conf"
+  file(INSTALL "${binary_dir}/tegraprof-probes.conf" "${binary_dir}/tegraprof-pipeline.conf"
     DESTINATION "${prefix}/share/tegraprof/service.d")
 endif()
 

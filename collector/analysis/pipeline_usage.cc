@@ -116,8 +116,12 @@ void PipelineUsage::AddTurn(const TimelineEvent& span) {
   if (!caller) return;
 
   // What a demuxer pulls is blocks of bytes, and it counts by its frames.
-  if (kind == work::kPulled) element.out.Add(span.start, buffers);
+  if (kind == work::kPulled) {
+    element.out.Add(span.start, buffers);
+    if (!caller->upstream) caller->upstream = &element;
+  }
   if (kind == work::kInput) {
+    if (!element.upstream) element.upstream = caller;
     element.in.Add(span.start, buffers);
     caller->out.Add(span.start, buffers);
   }
@@ -194,7 +198,15 @@ ElementSummary PipelineUsage::Summarize(const Element& element) {
 
 std::vector<ElementSummary> PipelineUsage::Elements() const {
   std::vector<ElementSummary> rows;
-  for (const Element* element : InOrder(elements_)) rows.push_back(Summarize(*element));
+  std::vector<bool> is_listed(elements_.size());
+  for (const Element* element : InOrder(elements_)) {
+    const auto before_chain = static_cast<ptrdiff_t>(rows.size());
+    for (; element && !is_listed[element->order]; element = element->upstream) {
+      is_listed[element->order] = true;
+      rows.push_back(Summarize(*element));
+    }
+    std::reverse(rows.begin() + before_chain, rows.end());
+  }
   Label(rows, [](const ElementSummary& row) { return std::pair(row.name, row.path); });
   return rows;
 }

@@ -59,7 +59,7 @@ class PipelineUsage {
 
   // In the timeline's order.
   void Add(const TimelineEvent& event);
-  // Both in the order in which they appeared.
+  // Both in the order in which they appeared, but an element after the one that feeds it.
   std::vector<ElementSummary> Elements() const;
   std::vector<StreamSummary> Streams() const;
 
@@ -84,6 +84,7 @@ class PipelineUsage {
   struct Element {
     ElementSummary summary;
     size_t order = 0;
+    const Element* upstream = nullptr;  // The first.
     Traffic in;
     Traffic out;
     Distribution latency;

@@ -109,9 +109,9 @@ std::string FunctionsText(const SampleSummary& samples) {
   Rows rows{{TopTitle("Functions", kTopRows, leaves), "Samples", "Self", "With callees"}};
   for (size_t index = 0; index < std::min(kTopRows, leaves); ++index) {
     const FunctionSummary& function = samples.functions[index];
-    const std::string module = function.is_resolved && function.name != function.module
-                                   ? "  (" + function.module + ')'
-                                   : "";
+    std::string module =
+        function.module.starts_with('[') ? function.module : '(' + function.module + ')';
+    module = function.is_resolved && function.name != function.module ? "  " + module : "";
     rows.push_back({"  " + function.name + module, CountCell(function.self), share(function.self),
                     share(function.total)});
   }

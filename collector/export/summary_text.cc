@@ -138,12 +138,14 @@ std::string Sources(const std::vector<SourceReport>& sources, bool launched_comm
       not_chosen.push_back(source.name);
     } else {
       notes.emplace_back(state.state, source.name + Labelled(": ", state.reason));
-      if (launched_command && state.state == state::kWaiting) {
-        notes.emplace_back("",
-                           "the command did not get to such a call, or dropped the variables in: "
-                           "tegraprofctl env");
-      } else if (!state.remedy.empty())
-        notes.emplace_back("", state.remedy);
+      const std::string remedy = launched_command && state.state == state::kWaiting
+                                     ? "the command did not get to such a call, or dropped the "
+                                       "variables in: tegraprofctl env"
+                                     : state.remedy;
+      if (remedy.empty()) continue;
+      // Neighbours with one remedy share it.
+      if (notes.size() > 1 && notes.end()[-2].second == remedy) notes.erase(notes.end() - 2);
+      notes.emplace_back("", remedy);
     }
   }
   if (!not_chosen.empty()) notes.insert(notes.begin(), {state::kOff, Join(not_chosen)});

@@ -25,7 +25,7 @@ add_probe_library(tegraprof-probe lib/tegraprof exports.map
 add_probe_library(gsttegraprof lib/tegraprof/gstreamer gstreamer/exports.map
   gstreamer/batch_meta.cc gstreamer/lineage.cc gstreamer/plugin.cc gstreamer/routes.cc
   gstreamer/tracer.cc)
-target_link_libraries(gsttegraprof PRIVATE PkgConfig::gstreamer)
+target_link_libraries(gsttegraprof PRIVATE gstreamer)
 target_compile_definitions(gsttegraprof PRIVATE TEGRAPROF_VERSION="${PROJECT_VERSION}"
   GST_USE_UNSTABLE_API GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56
   GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
@@ -34,7 +34,8 @@ target_compile_definitions(gsttegraprof PRIVATE TEGRAPROF_VERSION="${PROJECT_VER
 add_probe_library(tegraprof-calls lib/tegraprof calls/exports.map calls/host_calls.cc)
 target_compile_options(tegraprof-calls PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(tegraprof-calls PRIVATE -fno-sanitize=all)
-configure_file(calls/ld.so.preload ${CMAKE_BINARY_DIR}/lib/tegraprof/ COPYONLY)
+configure_file(calls/ld.so.preload ${CMAKE_BINARY_DIR}/lib/tegraprof/ld.so.preload COPYONLY)
 install(FILES calls/ld.so.preload DESTINATION lib/tegraprof)
 
-add_custom_target(probes DEPENDS tegraprof-probe gsttegraprof tegraprof-calls)
+add_custom_target(probes)
+add_dependencies(probes tegraprof-probe gsttegraprof tegraprof-calls)

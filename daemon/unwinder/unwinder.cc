@@ -21,7 +21,8 @@ const char* WhyCutShort(WalkEnd end, const unwinding::Sample& sample) {
   if (end == WalkEnd::kTooDeep) return "too many frames";
   if (end == WalkEnd::kNoFile) return "a file cannot be read";
   if (end == WalkEnd::kNoTables) return "no unwind tables";
-  return sample.stack_goes_on() ? "deeper than sample_stack_size" : "the stack could not be copied";
+  return sample.stack_goes_on() ? "deeper than sample_stack_size"
+                                : "the kernel's copy ended at a page that is not in memory";
 }
 
 StackFrame Named(const CodePlace& place) {

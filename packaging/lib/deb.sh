@@ -35,7 +35,7 @@ compile() { cmake --build "$1" --parallel "$(compile_jobs)" --target "${@:2}"; }
 stage_component() { DESTDIR=$3 cmake --install "$1" --strip --component "$2" >/dev/null; }
 
 stage_tegraprofd() {
-  compile "$1" tegraprofd tegraprofctl tegraprof-probe
+  compile "$1" tegraprofd tegraprofctl probes
   stage_component "$1" tegraprofd "$2"
 }
 

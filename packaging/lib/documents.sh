@@ -30,7 +30,8 @@ These libraries are linked in statically, as Debian released them. The copyright
 licence of each are in /usr/share/doc/$package/libraries, under the name of its Debian package, and
 its source is Debian's source package of that version. To link with a changed library, rebuild from
 tegraprof's source. See also /usr/share/common-licenses/Apache-2.0,
-/usr/share/common-licenses/GPL-3 and /usr/share/common-licenses/LGPL-2.1.
+/usr/share/common-licenses/GPL-3, /usr/share/common-licenses/LGPL-2.1 and
+/usr/share/common-licenses/LGPL-3.
 
 EOF
     linked_libraries "$package" | while IFS=$'\t' read -r library licence name _; do

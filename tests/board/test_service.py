@@ -62,7 +62,9 @@ def test_status_for_an_ordinary_user(board):
     text = board.sh("sudo -u jetson tegraprofctl status")
     assert "L4T 36.4.3" in text and "sudo tegraprofctl run -- COMMAND" in text
     states = {source: state for source, (state, _) in board.status().items()}
-    assert states == {"pva": "working", "engines": "working", "cuda": "waiting", "nvtx": "waiting"}
+    assert states == dict.fromkeys(["pva", "engines", "sched", "samples"], "working") | (
+        dict.fromkeys(["cuda", "nvtx", "gstreamer"], "waiting")
+    )
 
 
 def test_cuda_needs_root_and_the_printed_sudo_line_works(board):

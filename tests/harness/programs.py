@@ -18,6 +18,9 @@ BIN = BUILD / "bin"
 STANDINS = BUILD / "standins"
 NVTX_WORKLOAD = STANDINS / "nvtx-workload"
 CUDA_WORKLOAD = STANDINS / "cuda-workload"
+THREAD_WORKLOAD = STANDINS / "thread-workload"
+HOST_API_WORKLOAD = STANDINS / "host-api-workload"
+SANITIZED = bool(os.environ.get("TEGRAPROF_SANITIZE"))
 UNDER_TSAN = os.environ.get("TEGRAPROF_SANITIZE") == "thread"
 
 # Only a failing test waits this long.
@@ -193,9 +196,14 @@ class Machine:
         """A capture over TLS that has begun."""
         return self.collect("--host", via or self.address, *arguments).recording()
 
-    def profile(self, *command, expect=0, options=()):
-        """Only the probes' sources, so that this machine's kernel is left alone."""
-        return self.collect("--sources", "cuda,nvtx", *options, "--", *command).result(expect)
+    def profile(self, *command, expect=0, options=(), sources="cuda,nvtx"):
+        """Never system-wide, so that nothing else on this machine is recorded."""
+        return self.collect("--sources", sources, *options, "--", *command).result(expect)
+
+    def show_cpus(self):
+        """Lets the daemon sample. Every capture must then be of a command, or name its sources."""
+        (self.root / "sys/devices/system").mkdir(parents=True)
+        (self.root / "sys/devices/system/cpu").symlink_to("/sys/devices/system/cpu")
 
     def start(self, program, *arguments, env=None, **options):
         words = [BIN / "tegraprofctl", "run", "--", program, *arguments]

@@ -24,6 +24,7 @@ class Report:
         self.folder = folder
         self.text = text
         self.summary = json.loads((folder / "summary.json").read_text())
+        (self.host,) = self.summary["hosts"]
         self.db = sqlite3.connect(folder / "report.sqlite")
         self.db.row_factory = _row
 
@@ -47,6 +48,12 @@ class Report:
         (row,) = self.rows("sources", source=name)
         return row
 
+    def elements(self):
+        return {row["name"]: SimpleNamespace(**row) for row in self.host["elements"]}
+
+    def stacks(self, **equal):
+        return [sample.stack.split(";") for sample in self.rows("samples", **equal)]
+
     def flows(self):
         return {(flow.from_id, flow.to_id) for flow in self.rows("flows")}
 
@@ -64,6 +71,7 @@ class Report:
         events = {
             span.id: (span.name, span.start_ns, (span.end_ns or span.start_ns - 1) - span.start_ns)
             for span in self.rows("spans")
+            if span.role not in ("running", "runnable", "blocked")
         } | {mark.id: (mark.name, mark.time_ns, 0) for mark in self.rows("instants")}
         expected = [("slice", name, str(at), str(length)) for name, at, length in events.values()]
         expected += [

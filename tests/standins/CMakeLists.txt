@@ -90,3 +90,31 @@ target_link_libraries(cupti-walk PRIVATE ${CMAKE_DL_LIBS})
 foreach(program nvtx-workload cuda-workload cupti-walk)
   install_standin(${program} lib/tegraprof-standins)
 endforeach()
+
+add_executable(thread-workload thread_workload.cc)
+target_link_libraries(thread-workload PRIVATE standin_command_loop)
+# As distributions build, whatever the preset.
+target_compile_options(thread-workload PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
+target_link_options(thread-workload PRIVATE LINKER:--build-id)
+
+add_library(standin_cupva SHARED host_apis/cupva_and_cudla.cc)
+target_link_libraries(standin_cupva PRIVATE board_engines)
+set_soname(standin_cupva cupva_host 2)
+add_library(standin_vpi SHARED host_apis/vpi.cc)
+set_soname(standin_vpi nvvpi 3)
+add_library(vpi-module MODULE host_apis/vpi_module.cc)
+target_link_libraries(vpi-module PRIVATE standin_vpi)
+add_executable(host-api-workload host_apis/workload.cc)
+target_link_libraries(host-api-workload PRIVATE standin_command_loop standin_cupva ${CMAKE_DL_LIBS})
+
+add_library(nvdsgst_meta SHARED gstreamer/nvds_meta.cc)
+target_link_libraries(nvdsgst_meta PUBLIC gstreamer)
+add_library(gststandin MODULE gstreamer/batching.cc gstreamer/plugin.cc gstreamer/work.cc)
+target_link_libraries(gststandin PRIVATE board_engines nvdsgst_meta standin_cuda)
+set_target_properties(gststandin PROPERTIES INSTALL_RPATH "$ORIGIN/.."
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/standins/gstreamer)
+install_standin(gststandin lib/tegraprof-standins/gstreamer)
+
+foreach(target thread-workload standin_cupva standin_vpi vpi-module host-api-workload nvdsgst_meta)
+  install_standin(${target} lib/tegraprof-standins)
+endforeach()

@@ -95,7 +95,7 @@ TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
     scribble(link->pool()->definitions, 4096, 200);
     scribble(&link->pool()->header, sizeof(pool::Header), 2);
     process.Drain();
-    process.DescribeOpenRanges(sink);
+    process.DescribeUnfinished(Api::kNvtx, sink);
     process.State(Api::kCuda);
   }
   EXPECT_NE(sink.reasons.find("overwrote its probe's memory"), std::string::npos);

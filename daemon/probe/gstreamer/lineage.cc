@@ -68,18 +68,19 @@ void WorkerLineage::Add(Arrival arrival) {
     arrivals_.pop_front();
 }
 
+// The very buffer is better evidence than a time, which a muxer may shift onto another frame's.
 std::optional<Arrival> WorkerLineage::Match(const BufferMarks& output, uint64_t inside) {
-  const auto is_same_buffer = [&](const Arrival& input) {
-    const BufferMarks& marks = input.marks;
-    return marks.memory == output.memory &&
-           (input.stamp == inside ? marks.pts == output.pts || !input.has_left
-                                  : output.pts != kNoTimestamp &&
-                                        (marks.pts == output.pts || marks.time == output.time));
-  };
-  const auto same = std::find_if(arrivals_.rbegin(), arrivals_.rend(), is_same_buffer);
+  const auto same = std::find_if(arrivals_.rbegin(), arrivals_.rend(), [&](const Arrival& input) {
+    return input.marks.memory == output.memory;
+  });
   if (same != arrivals_.rend()) {
-    same->has_left = true;
-    return *same;
+    // Otherwise its address may have been freed and used again.
+    const bool is_held =
+        same->stamp == inside || (!same->has_left && same->marks.bytes == output.bytes);
+    if (is_held || (output.pts != kNoTimestamp && same->marks.pts == output.pts)) {
+      same->has_left = true;
+      return *same;
+    }
   }
   std::optional<Arrival> input = MatchTime(&BufferMarks::time, output.time);
   return input ? input : MatchTime(&BufferMarks::pts, output.pts);

@@ -29,6 +29,7 @@ using Origins = std::shared_ptr<const std::vector<Origin>>;  // Null if unknown.
 // What can tell one buffer from another.
 struct BufferMarks {
   const void* memory;  // Outlives a copy of the buffer, but is reused by pools.
+  size_t bytes;
   uint64_t offset;
   uint64_t pts;
   uint64_t time;  // Its running time, which encoders and muxers keep where they shift the pts.

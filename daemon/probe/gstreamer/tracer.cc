@@ -95,7 +95,7 @@ BufferMarks MarksOf(GstBuffer* buffer, const GstSegment& segment) {
   const uint64_t time = segment.format == GST_FORMAT_TIME
                             ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, pts)
                             : pts;
-  return {memory, GST_BUFFER_OFFSET(buffer), pts, time};
+  return {memory, gst_buffer_get_size(buffer), GST_BUFFER_OFFSET(buffer), pts, time};
 }
 
 // A frame that reaches a sink in several buffers ends with the first.
@@ -216,7 +216,7 @@ void PipelineTracer::BeginQuery(GstPad* pad, GstQuery* query) {
 void PipelineTracer::Follow(Entering& call, GstBuffer* buffer) {
   const BufferMarks marks = MarksOf(buffer, call.segment);
   if (call.record.buffers++ == 0) call.record.pts = marks.pts;
-  call.record.bytes += gst_buffer_get_size(buffer);
+  call.record.bytes += marks.bytes;
   Arrive(call, marks, Depart(call, buffer, marks));
 }
 

@@ -170,8 +170,8 @@ void ElementDecoder::ReportLevel(const Element& queue, const pool::QueueState& s
 
 bool ElementDecoder::EndFrame(ProbeRecord& record, RawTime time) {
   pool::FrameDone frame{};
-  Element stream;
-  Element sink;
+  Element stream{};
+  Element sink{};
   if (!record.Take(frame) || !ReadPaths(frame.paths, record.rest, stream, sink)) return false;
   const std::optional<RawTime> born = clock_.FromProbeStamp(frame.born);
   if (!born) return false;

@@ -25,7 +25,7 @@ class ElementDecoder final : public HookDecoder {
 
   struct Element {
     std::string path;
-    size_t name_at = 0;
+    size_t name_at;
 
     std::string_view name() const { return std::string_view(path).substr(name_at); }
   };
@@ -33,15 +33,15 @@ class ElementDecoder final : public HookDecoder {
   // The thread's two clocks.
   struct Moment {
     RawTime time;
-    Nanos cpu{};
+    Nanos cpu;
   };
 
   // An element's turn on a thread, and how much of it went to the elements that it called.
   struct Turn {
     Element element;
     Moment start;
-    Nanos nested_time{};
-    Nanos nested_cpu{};
+    Nanos nested_time;
+    Nanos nested_cpu;
   };
 
   struct Call {

@@ -1,11 +1,18 @@
 #include "daemon/sources/samples/samples_source.h"
 
+#include <sys/resource.h>
+
 #include <csignal>
 #include <thread>
 
 #include "daemon/sources/samples/sampler.h"
 
 namespace tegraprof {
+namespace {
+
+constexpr int kReaderNiceness = -15;
+
+}  // namespace
 
 PerfPlan SamplesSource::Plan() const {
   if (access(unwinder_.c_str(), X_OK) == 0) return PlanSampling(settings_, focus_);
@@ -25,6 +32,8 @@ void SamplesSource::Start(EventSink& sink) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, nullptr);
     pthread_setname_np(pthread_self(), "sampler");
+    // Where allowed, so that the rings are emptied even among a thousand busy threads.
+    setpriority(PRIO_PROCESS, gettid(), kReaderNiceness);
     sampler->Run();
   }).detach();
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 #include <csignal>
 
@@ -46,6 +47,8 @@ void UnwinderLink::Launch() {
   const UniqueFd far_end(ends[1]);
   process_.emplace(std::vector<std::string>{program_}, ChildProcess::Kind::kBackground,
                    ChildProcess::Streams{far_end.get(), STDERR_FILENO, STDERR_FILENO});
+  // Its work can wait, so it takes the daemon's priority and not this thread's.
+  setpriority(PRIO_PROCESS, process_->pid(), getpriority(PRIO_PROCESS, getpid()));
   heard_at_ = RawClock::Now();
   unwinding::Request request;
   request.set_kernel_symbols(true);

@@ -9,9 +9,9 @@
 #   kernel
 
 GUEST_PACKAGES=(
-  base-files bash busybox-static coreutils dash dbus diffutils dpkg findutils grep gzip
-  init-system-helpers kmod libc-bin libpam-modules linux-image-arm64 mawk mount ncurses-base
-  openssh-server passwd perl-base procps sed sudo systemd tar util-linux
+  base-files bash busybox-static coreutils dash dbus diffutils dpkg findutils grep
+  gstreamer1.0-tools gzip init-system-helpers kmod libc-bin libpam-modules linux-image-arm64 mawk
+  mount ncurses-base openssh-server passwd perl-base procps sed sudo systemd tar util-linux
 )
 BOOT_MODULES=(virtio_mmio virtio_blk virtio_net crc32c_generic ext4)
 

@@ -1,0 +1,51 @@
+// standinwork passes each buffer on after using `burn` microseconds of CPU time, launching
+// `kernels` CUDA kernels, and running `jobs` jobs on the virtual board's VIC.
+#include <memory>
+
+#include "tests/board/guest/engines.h"
+#include "tests/standins/burn.h"
+#include "tests/standins/cuda_driver.h"
+#include "tests/standins/gstreamer/element.h"
+
+namespace standin {
+namespace {
+
+struct Work : ElementBase {
+  static constexpr const char* kSinkPad = "sink";
+  static constexpr const char* kSourcePad = "src";
+  static constexpr std::array kProperties{"burn", "kernels", "jobs"};
+
+  GstFlowReturn Chain(GstPad*, GstBuffer* buffer) {
+    Burn(std::chrono::microseconds(settings[0]), 1000);
+    for (guint count = 0; count < settings[1]; ++count) Launch();
+    for (guint count = 0; count < settings[2]; ++count) {
+      if (!engines) engines = std::make_unique<tegraprof::board::Engines>();
+      engines->Wait(engines->Submit(VBOARD_VIC, 0, {std::chrono::milliseconds(2)}));
+    }
+    return gst_pad_push(Pad(kSourcePad), buffer);
+  }
+
+  gboolean Event(GstPad*, GstEvent* event) { return gst_pad_push_event(Pad(kSourcePad), event); }
+
+  void Launch() {
+    if (!kernel) {
+      CUcontext context = nullptr;
+      CUmodule module = nullptr;
+      cuInit(0);
+      cuCtxCreate(&context, 0, 0);
+      cuModuleLoadData(&module, "synthetic");
+      cuModuleGetFunction(&kernel, module, "_Z5inferPf");
+    }
+    cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+    cuStreamSynchronize(nullptr);
+  }
+
+  CUfunction kernel = nullptr;
+  std::unique_ptr<tegraprof::board::Engines> engines;
+};
+
+}  // namespace
+
+bool RegisterWork(GstPlugin* plugin) { return ElementType<Work>::Register(plugin, "standinwork"); }
+
+}  // namespace standin

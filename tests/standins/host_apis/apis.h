@@ -1,0 +1,35 @@
+// Stand-ins for cuPVA, cuDLA and VPI, under their real names. Each returns kWrongArguments unless
+// it is given the values that the workload passes. On the virtual board cuPVA runs a PVA task.
+#pragma once
+
+#include <cstdint>
+
+namespace standin {
+
+inline constexpr int kWrongArguments = 7;
+
+// Too large for registers.
+struct Region {
+  int64_t edges[5];
+};
+
+}  // namespace standin
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int CupvaStreamSubmit(void* stream, const void* commands, void* statuses, int32_t count, int order,
+                      int32_t execution_timeout, int32_t submit_timeout);
+int CupvaFenceWait(void* fence, int64_t timeout_us, bool* reached);
+int cudlaSubmitTask(void* device, const void* tasks, uint32_t count, void* stream, uint32_t flags);
+
+// Not VPI's signature: it has every way of passing an argument.
+int vpiSubmitBilateralFilter(int64_t a, float b, int64_t c, double d, int e, int f, int g, int h,
+                             int i, int j, standin::Region region, int k, float l);
+int vpiStreamSync(void* stream);
+
+// Of the module that uses VPI, as a Python extension or a GStreamer plug-in does.
+int UseVpi();
+
+}  // extern "C"
+#pragma GCC visibility pop
