@@ -11,6 +11,8 @@
 namespace tegraprof {
 namespace {
 
+constexpr uint32_t kLongestUnsized = 4096;
+
 template <typename Visit>
 void ForEachSection(Elf* elf, const Visit& visit) {
   for (Elf_Scn* section = elf_nextscn(elf, nullptr); section; section = elf_nextscn(elf, section)) {
@@ -20,7 +22,8 @@ void ForEachSection(Elf* elf, const Visit& visit) {
 
 // malloc before __libc_malloc, and an exported name before a local one.
 uint32_t RankOf(const GElf_Sym& symbol, const char* name) {
-  return (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 1000 : 0) + std::strspn(name, "_");
+  return (symbol.st_size == 0 ? 2000 : 0) + (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 1000 : 0) +
+         std::strspn(name, "_");
 }
 
 }  // namespace
@@ -83,13 +86,13 @@ std::vector<ElfFile::Function> ElfFile::ReadFunctions() const {
     Elf_Data* table = elf_getdata(section, nullptr);
     GElf_Sym symbol{};
     for (int index = 0; gelf_getsym(table, index, &symbol); ++index) {
-      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-          symbol.st_size == 0)
-        continue;
+      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
       const char* name = elf_strptr(handle(), header.sh_link, symbol.st_name);
-      if (name)
-        functions.push_back(
-            {symbol.st_value, static_cast<uint32_t>(symbol.st_size), RankOf(symbol, name), name});
+      // Assembly may give no size. A full table tells where the next function begins.
+      const uint32_t size =
+          symbol.st_size == 0 && header.sh_type == SHT_SYMTAB ? kLongestUnsized : symbol.st_size;
+      if (name && size > 0)
+        functions.push_back({symbol.st_value, size, RankOf(symbol, name), name});
     }
   });
   // The best alias comes last, where a search lands.

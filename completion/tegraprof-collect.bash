@@ -18,14 +18,14 @@ _tegraprof_collect() {
   done
   case $prev in
     --host | --forget) _known_hosts_real -a -- "$cur" ;;
-    --output | --cwd) _filedir -d ;;
-    --sources) _tegraprof_collect_list 'pva engines cuda nvtx' ;;
+    --output | --cwd | --symbols) _filedir -d ;;
+    --sources) _tegraprof_collect_list 'pva engines cuda nvtx gstreamer sched samples' ;;
     --formats) _tegraprof_collect_list 'sqlite perfetto json' ;;
-    --duration | --delay | --reconnect | --env) ;;
+    --duration | --delay | --reconnect | --env | --sample-rate) ;;
     *)
       mapfile -t COMPREPLY < <(compgen -W '--cwd --delay --duration --env --force --forget --formats
-        --help --host --insecure --keys --output --pair --reconnect --sources --sudo --version
-        --' -- "$cur")
+        --help --host --insecure --keys --output --pair --reconnect --sample-rate --sources --sudo
+        --symbols --system-wide --version --' -- "$cur")
       ;;
   esac
 }

@@ -21,6 +21,8 @@ _tegraprofctl() {
     choices+=' --version env keys pair revoke run status'
   elif [[ ${words[1]} == run ]]; then
     choices+=' --cwd --env --'
+  elif [[ ${words[1]} == env ]]; then
+    choices+=' --docker'
   elif [[ ${words[1]} == pair ]]; then
     choices+=' --force'
   fi

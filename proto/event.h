@@ -119,7 +119,7 @@ struct Event {
 // The argument that says how long a counter's sample was measured for.
 inline constexpr char kWindowArg[] = "window_ns";
 
-// The arguments that analysis reads, by role. docs/application.md explains them.
+// The arguments that analysis reads, by role. docs/gstreamer.md and threads.md explain them.
 namespace arg {
 inline constexpr char kCpu[] = "cpu";
 

@@ -18,8 +18,10 @@ else()
   fill_in_prefix(tegraprof-probes.conf.in tegraprof-probes.conf)
   fill_in_prefix(tegraprof-pipeline.conf.in tegraprof-pipeline.conf)
   file(INSTALL "${binary_dir}/tegraprofd.service" DESTINATION "${prefix}/lib/systemd/system")
-  file(INSTALL "${binary_dir}/tegraprof-probes.conf" "${binary_dir}/tegraprof-pipeline.conf"
+  file(INSTALL "${binary_dir}/tegraprof-probes.conf"
     DESTINATION "${prefix}/share/tegraprof/service.d")
+  file(INSTALL "${binary_dir}/tegraprof-pipeline.conf"
+    DESTINATION "${prefix}/share/tegraprof/pipeline.d")
 endif()
 
 # The daemon looks under its own prefix first, and then in /etc.

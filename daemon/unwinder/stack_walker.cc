@@ -1,5 +1,7 @@
 #include "daemon/unwinder/stack_walker.h"
 
+#include <csignal>
+#include <cstddef>
 #include <cstdlib>
 #include <utility>
 
@@ -43,6 +45,13 @@ class Walker {
     const std::optional<CodePlace> place = find_(registers_[kProgram] - (was_interrupted_ ? 0 : 1));
     if (!place) return WalkEnd::kNoTables;
     frames_.push_back(*place);
+#if defined(__aarch64__)
+    if (!was_interrupted_ && place->is_generated && place->module &&
+        place->module->elf.FunctionAt(place->address + 1) == "__kernel_rt_sigreturn") {
+      ++frames_.back().address;
+      return LeaveSignalFrame();
+    }
+#endif
     if (const Rules rules = RulesAt(*place)) return Follow(rules.get());
     if (place->module && !place->is_generated &&
         place->address - place->module->elf.Entry() < kEntryBytes)
@@ -99,6 +108,23 @@ class Walker {
     if (walk.end == WalkEnd::kOutermost) frames_ = std::move(walk.frames);
     return walk.end == WalkEnd::kOutermost;
   }
+
+#if defined(__aarch64__)
+  // The kernel gives its trampoline no tables. The interrupted registers are on the stack, in
+  // order.
+  std::optional<WalkEnd> LeaveSignalFrame() {
+    uint64_t address =
+        registers_[kStack] + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
+    for (uint64_t& value : registers_) {
+      const std::optional<uint64_t> saved =
+          stack_.WordAt(std::exchange(address, address + sizeof value));
+      if (!saved) return WalkEnd::kStackCopy;
+      value = *saved;
+    }
+    was_interrupted_ = true;
+    return std::nullopt;
+  }
+#endif
 
   std::optional<WalkEnd> FollowFramePointer() {
     const uint64_t record = registers_[kFrame];

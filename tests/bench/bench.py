@@ -1,4 +1,4 @@
-"""tegraprof and nsys on the same NVTX program, in turns, in one run."""
+"""tegraprof and its peers on the same programs, in turns, in one run."""
 
 import argparse
 import json
@@ -15,6 +15,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from application import application_verdicts, measure_application
 from harness.programs import BIN, NVTX_WORKLOAD, Machine, run
 
 # An endless tight loop would outrun the daemon, and a dropped range is cheaper than a kept one.
@@ -117,8 +118,7 @@ class Round:
             self.note("daemon, peak memory (MB)", self.machine.daemon.memory("VmHWM"))
 
 
-def measure(rounds):
-    figures = defaultdict(list)
+def measure_nvtx(rounds, figures):
     for _ in range(rounds):
         with tempfile.TemporaryDirectory(prefix="tgp-", dir="/tmp") as name:
             machine = Machine(Path(name), Path(name) / "run")
@@ -132,11 +132,9 @@ def measure(rounds):
                 this.daemon()
             finally:
                 machine.close()
-    return figures
 
 
-def judge(medians):
-    """Prints each target, and tells whether none was missed."""
+def nvtx_verdicts(medians):
     ours, theirs = medians.get("range, tegraprof (ns)"), medians.get("range, nsys (ns)")
     rate = medians.get("daemon, million ranges per CPU-second", 0)
     memory = medians.get("daemon, peak memory (MB)")
@@ -145,22 +143,32 @@ def judge(medians):
         verdicts[f"a range costs {ours / theirs:.3f} of nsys's; at most 0.2"] = ours <= theirs / 5
     else:
         print("not judged: a range against nsys, which needs nsys on PATH and a whole run of each")
-    for target, met in verdicts.items():
-        print("met:   " if met else "MISSED:", target)
-    return all(verdicts.values())
+    return verdicts
 
 
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    figures = measure(parser.parse_args().rounds)
+    parser.add_argument("--only", choices=["nvtx", "application"])
+    options = parser.parse_args()
+    figures, judges = defaultdict(list), []
+    if options.only != "application":
+        measure_nvtx(options.rounds, figures)
+        judges.append(nvtx_verdicts)
+    if options.only != "nvtx":
+        with tempfile.TemporaryDirectory(prefix="tgp-") as folder:
+            measure_application(Path(folder), options.rounds, figures)
+        judges.append(application_verdicts)
     print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores")
     print(f"{'':40}{'median':>9}{'least':>9}{'most':>9}{'runs':>6}")
     medians = {name: statistics.median(values) for name, values in sorted(figures.items())}
     for name, median in medians.items():
         values = figures[name]
         print(f"{name:40}{median:9.2f}{min(values):9.2f}{max(values):9.2f}{len(values):6}")
-    return 0 if judge(medians) else 1
+    verdicts = {target: met for judge in judges for target, met in judge(medians).items()}
+    for target, met in verdicts.items():
+        print("met:   " if met else "MISSED:", target)
+    return 0 if all(verdicts.values()) else 1
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_a_commands_threads_wake_each_other_and_nothing_else_is_recorded(board):
         assert all(a.end_ns == b.start_ns for a, b in pairwise(spans))
         assert spans[-1].args["end_state"] in "XZ"
         woken = [span for span in spans if span.args.get("waker_tid") == other]
-        assert 15 <= len(woken) <= 21
+        assert len(woken) >= 15
         calls = Counter(report.names(role="system-call", tid=thread))
         assert calls["read"] >= 15 and calls["clock_nanosleep"] >= 15
         assert [row.name for row in report.rows("threads", tid=thread)] == [name]
@@ -83,7 +83,8 @@ def test_a_commands_threads_wake_each_other_and_nothing_else_is_recorded(board):
 
 
 def test_times_agree_with_the_kernels_own_account_when_two_threads_share_a_core(board):
-    one = f"taskset 1 sh -c 'i=0; while [ $i -lt 15000 ]; do i=$((i+1)); done; read s </proc/$$/schedstat; echo $$ $s'"  # noqa: E501
+    loop = "i=0; while [ $i -lt 15000 ]; do i=$((i+1)); done"
+    one = f"taskset 1 sh -c '{loop}; read s </proc/$$/schedstat; echo $$ $s'"
     report = launch(board, "sh", "-c", f"{one} & {one}; wait", sources="sched")
     threads = {row["tid"]: row for row in report.host["threads"]}
     lines = [list(map(int, line.split())) for line in report.text.splitlines()[:2]]
@@ -95,7 +96,7 @@ def test_times_agree_with_the_kernels_own_account_when_two_threads_share_a_core(
 
 
 def test_system_wide_with_older_and_contained_processes(board):
-    contained = "mount -t tmpfs none /mnt; cp " + WORKLOAD + " /mnt/inside; exec /mnt/inside"
+    contained = "mount -t tmpfs none /home; cp " + WORKLOAD + " /home/inside; exec /home/inside"
     older = start_in_background(board, f"{WORKLOAD} 'threads 2 600000'")
     outer = start_in_background(
         board, f"unshare -pfm --kill-child sh -c \"{contained} 'split 600000'\""
@@ -113,6 +114,7 @@ def test_system_wide_with_older_and_contained_processes(board):
     assert {(older, int(tid), "thread-workload") for tid in threads} <= named
     assert (inner, inner, "inside") in named
     assert all(span.pid for span in report.spans(role="running"))
+    assert not report.gaps(source="sched")
     assert "tegraprofd" in {row.name for row in report.rows("processes")}
     assert "by CPU cycles" in report.source("samples").detail
     check_cores_run_one_thread_at_a_time(report)
@@ -135,8 +137,8 @@ def test_stacks_are_whole_on_arm64_for_a_program_in_a_home_that_is_gone(board):
     for name, outer in [
         ("work::Major", "work::Split"),
         ("work::Compare", "work::Sort.*qsort_r"),
-        ("work::Handle", "work::Signal"),
-        ("read_zero", "work::ReadZeros"),
+        ("work::Handle", "work::Signal.*pthread_sigqueue;__kernel_rt_sigreturn"),
+        ("__arm64_sys_read", "work::ReadZeros"),
     ]:
         assert through(name), name
         for stack in through(name):

@@ -10,7 +10,9 @@ from harness.programs import REPO, run
 GLIBC = {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"}
 LOADERS = {"ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"}
 MACHINES = {"arm64": "AArch64", "amd64": "X86-64"}
-DEVICE_PROGRAMS = {"tegraprofd", "tegraprofctl", "libtegraprof-probe.so"}
+GSTREAMER = {"libgstreamer-1.0.so.0", "libgobject-2.0.so.0", "libglib-2.0.so.0"}
+PROBES = {"libtegraprof-probe.so", "libgsttegraprof.so", "libtegraprof-calls.so"}
+DEVICE_PROGRAMS = {"tegraprofd", "tegraprofctl", "tegraprof-unwind"} | PROBES
 PROGRAMS = {
     "tegraprofd": DEVICE_PROGRAMS,
     "tegraprof": DEVICE_PROGRAMS | {"tegraprof-collect", "tegraprof-report"},
@@ -56,6 +58,8 @@ def test_it_needs_only_glibc_2_31_and_libsystemd(package):
         assert MACHINES[package.architecture] in elf
         needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", elf))
         allowed = GLIBC | LOADERS | ({"libsystemd.so.0"} if name == "tegraprofd" else set())
+        # Only GStreamer loads it.
+        allowed |= GSTREAMER if name == "libgsttegraprof.so" else set()
         assert "libc.so.6" in needed and needed <= allowed, name
         versions = re.findall(r"Name: (\w+?)_(\S+) +Flags", elf)
         assert versions
@@ -75,11 +79,24 @@ def test_its_programs_are_hardened(package):
     assert compiles and all("-O2" in line and "-D_FORTIFY_SOURCE=2" in line for line in compiles)
 
 
-def test_the_probe_exports_only_its_entry_points(package):
-    symbols = re.findall(
-        r"(?:GLOBAL|WEAK|UNIQUE) +DEFAULT +\d+ (\S+)", package.programs["libtegraprof-probe.so"]
-    )
-    assert sorted(symbols) == ["InitializeInjection", "InitializeInjectionNvtx2"]
+def test_the_probes_export_only_their_entry_points(package):
+    def exports(name):
+        return sorted(
+            re.findall(r"(?:GLOBAL|WEAK|UNIQUE) +DEFAULT +\d+ (\S+)", package.programs[name])
+        )
+
+    assert exports("libtegraprof-probe.so") == [
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+        "TegraprofHooks",
+    ]
+    assert exports("libgsttegraprof.so") == ["gst_plugin_tegraprof_get_desc"]
+    others = [
+        name
+        for name in exports("libtegraprof-calls.so")
+        if not name.startswith(("Cupva", "vpi", "cudla"))
+    ]
+    assert others == ["__asan_default_options"]
 
 
 def test_it_has_its_manuals_and_completion(package):

@@ -115,6 +115,9 @@ set_target_properties(gststandin PROPERTIES INSTALL_RPATH "$ORIGIN/.."
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/standins/gstreamer)
 install_standin(gststandin lib/tegraprof-standins/gstreamer)
 
-foreach(target thread-workload standin_cupva standin_vpi vpi-module host-api-workload nvdsgst_meta)
+# As a file, so that it keeps its symbols.
+install(PROGRAMS $<TARGET_FILE:thread-workload>
+  DESTINATION lib/tegraprof-standins COMPONENT standins EXCLUDE_FROM_ALL)
+foreach(target standin_cupva standin_vpi vpi-module host-api-workload nvdsgst_meta)
   install_standin(${target} lib/tegraprof-standins)
 endforeach()

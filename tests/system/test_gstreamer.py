@@ -209,7 +209,9 @@ BATCHED = (
 
 
 def test_each_stream_is_followed_through_a_batch_and_out_of_it(profile):
-    demux = "standindemux name=d  d.src_0 ! fakesink name=x async=0  d.src_1 ! fakesink name=y async=0"
+    demux = (
+        "standindemux name=d  d.src_0 ! fakesink name=x async=0  d.src_1 ! fakesink name=y async=0"
+    )
     report = profile(BATCHED.format(meta=1, rest=demux))
     assert streams(report) == {("a", "x"): 20, ("b", "y"): 40}
     assert not any(row.unmatched or row.untraced for row in report.elements().values())
@@ -260,7 +262,11 @@ def test_kernels_belong_to_the_element_that_launched_them(traced):
 
 def test_a_users_own_tracer_still_runs_and_agrees_with_ours(traced, tmp_path):
     log = tmp_path / "latency.log"
-    traced.env |= {"GST_TRACERS": "latency", "GST_DEBUG": "GST_TRACER:7", "GST_DEBUG_FILE": str(log)}
+    traced.env |= {
+        "GST_TRACERS": "latency",
+        "GST_DEBUG": "GST_TRACER:7",
+        "GST_DEBUG_FILE": str(log),
+    }
     pipeline = "fakesrc num-buffers=30 ! identity sleep-time=20000 ! fakesink"
     report = traced.profile(*launch(pipeline), sources="gstreamer")
     theirs = [int(ns) for ns in re.findall(r" latency, .* time=\(guint64\)(\d+)", log.read_text())]

@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr char kOverflow[] =
     "the kernel's sample buffer overflowed; lower --sample-rate or sample_stack_size";
+constexpr uint64_t kSlowestTick = 100;
 constexpr size_t kSmallestRing = 128 << 10;
 constexpr size_t kLargestRing = 4 << 20;
 // A sample's registers and kernel frames.
@@ -223,6 +224,8 @@ void PerfEvents::ReadRing(Ring& ring, const OnRecord& on_record, const OnLoss& o
     if (header.type == PERF_RECORD_LOST) {
       on_loss({before, ring.latest, LostCount(record), kOverflow});
     } else if (header.type == PERF_RECORD_THROTTLE) {
+      // It lasts until the next tick, and at a low rate only ends a burst that is thinned anyway.
+      if (event_.sample_freq <= kSlowestTick) continue;
       on_loss({ring.latest, ring.latest, std::nullopt,
                "the kernel throttled sampling; lower --sample-rate"});
     } else {

@@ -72,10 +72,11 @@ KernelTrace::KernelTrace(const TraceSettings& settings, std::string_view source,
       decoders_(std::move(decoders)),
       instance_(NewInstanceFolder(settings.root, source), settings.bytes_per_cpu,
                 settings.journal) {
-  if (!focus.is_system_wide()) {
+  if (!focus.is_system_wide()) Follow(settings.root, focus);
+  // It is for the engines' interrupts. A workstation has none, and its other work is left alone.
+  if (!focus.is_system_wide() && HasTraceSystem(settings.root, "host1x")) {
     board_wide_.emplace(NewInstanceFolder(settings.root, source), settings.bytes_per_cpu,
                         settings.journal);
-    Follow(settings.root, focus);
   }
   const fs::path events = FindTracefs(settings.root) / "events";
   for (TraceHandler& handler : tasks.Handlers()) Subscribe(events, std::move(handler));

@@ -73,10 +73,12 @@ void TraceInstance::Begin() {
 
 bool TraceInstance::Read(const OnRecord& on_record, const OnLoss& on_loss) {
   const size_t page_limit = bytes_per_cpu_ / page_.size() + 16;
+  // Each read is itself traced where system calls are, so a ring may never be found empty.
+  const RawTime began_at = RawClock::Now();
   bool drained = true;
   for (Cpu& cpu : cpus_) {
     size_t pages = 0;
-    for (; pages < page_limit; ++pages) {
+    for (; pages < page_limit && cpu.last_record < began_at; ++pages) {
       const ssize_t size = read(cpu.pipe.get(), page_.data(), page_.size());
       // ENODEV: a CPU that has been offline since the instance was made has no ring.
       if (size == 0 || (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ENODEV))) break;

@@ -1,0 +1,133 @@
+"""The cost of tracing GStreamer, of the default sources and of sampling, beside their peers."""
+
+import json
+import os
+import re
+import resource
+import shutil
+from pathlib import Path
+
+from harness.gstreamer import launch
+from harness.programs import BIN, THREAD_WORKLOAD, run
+
+# Few enough for the probe's pool to hold them all, however the daemon is scheduled.
+BUFFERS = 10_000
+CHAIN = f"fakesrc num-buffers={BUFFERS} ! {'identity ! ' * 4}fakesink"
+SAMPLED_MS = 10_000
+TRACEFS = Path("/sys/kernel/tracing")
+PERF = ["perf", "record", "--quiet", "--call-graph", "dwarf", "--freq", "99", "--output"]
+
+
+def playing_seconds(output):
+    """By gst-launch's own clock, and so without anybody's start-up or reports."""
+    hours, minutes, seconds = re.search(r"Execution ended after (\d+):(\d+):(\S+)", output).groups()
+    return int(hours) * 3600 + int(minutes) * 60 + float(seconds)
+
+
+def timed_launch(pipeline):
+    return [word for word in launch(pipeline) if word != "-q"]
+
+
+def cpu_seconds_of(call):
+    def used():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = used()
+    result = call()
+    return used() - before, result
+
+
+def with_tracefs():
+    """Where it is not mounted, root gets it for one command."""
+    if os.geteuid() != 0 or (TRACEFS / "instances").exists():
+        return []
+    return ["unshare", "--mount", "sh", "-c", f'mount -t tracefs none {TRACEFS}; exec "$@"', "-"]
+
+
+class ApplicationRound:
+    """Every capture is of one command, through a private daemon."""
+
+    def __init__(self, folder, figures):
+        self.folder = folder
+        self.figures = figures
+        self.env = os.environ | {"TEGRAPROF_RUNTIME_DIR": str(folder / "no-daemon")}
+        self.movie = folder / "in.mp4"
+        source = "videotestsrc num-buffers=300 pattern=ball ! video/x-raw,width=1280,height=720"
+        run(*launch(f"{source},format=I420 ! x264enc ! qtmux ! filesink location={self.movie}"))
+
+    def note(self, name, value):
+        self.figures[name].append(value)
+
+    def capture(self, command, *options):
+        """Its output and the sources that delivered; None if anything was lost."""
+        words = [BIN / "tegraprof-collect", "--output", self.folder / "out", "--force", *options]
+        output = run(*with_tracefs(), *words, "--formats", "json", "--", *command, env=self.env)
+        (host,) = json.loads((self.folder / "out/summary.json").read_text())["hosts"]
+        if host["losses"]:
+            print("left out: a capture with a gap:", host["losses"][0]["reason"])
+            return None
+        return output.stdout, [row["source"] for row in host["sources"] if row["delivered"]]
+
+    def tracer(self):
+        command = timed_launch(CHAIN)
+        plain = playing_seconds(run(*command).stdout)
+        theirs = run(*command, env=self.env | {"GST_TRACERS": "latency(flags=element)"}).stdout
+        self.note("buffer, latency tracer (+us)", (playing_seconds(theirs) - plain) / BUFFERS * 1e6)
+        if ours := self.capture(command, "--sources", "gstreamer"):
+            added = playing_seconds(ours[0]) - plain
+            self.note("buffer, tegraprof (+us)", added / BUFFERS * 1e6)
+
+    def transcode(self):
+        """Between two plain runs, since a machine's speed drifts."""
+        command = timed_launch(
+            f"filesrc location={self.movie} ! qtdemux ! h264parse ! avdec_h264 ! x264enc ! qtmux"
+            f" ! filesink location={self.folder / 'out.mp4'}"
+        )
+        before = playing_seconds(run(*command).stdout)
+        ours = self.capture(command)
+        after = playing_seconds(run(*command).stdout)
+        self.note("transcode, plain again (% slower)", (after / before - 1) * 100)
+        if ours:
+            slower = playing_seconds(ours[0]) / ((before + after) / 2) - 1
+            self.note("transcode, tegraprof (% slower)", slower * 100)
+            self.sources = ours[1]
+
+    def sampling(self):
+        """All CPU time beyond the program's own, from the tool's start to its exit."""
+        command = [THREAD_WORKLOAD, f"split {SAMPLED_MS}"]
+        own = SAMPLED_MS / 1000
+        seconds, ours = cpu_seconds_of(lambda: self.capture(command, "--sources", "samples"))
+        if ours:
+            self.note("sampling, tegraprof (CPU ms)", (seconds - own) * 1000)
+        if shutil.which("perf"):
+            perf = [*PERF, self.folder / "perf.data", "--no-buildid-cache", "--", *command]
+            seconds, _ = cpu_seconds_of(lambda: run(*perf))
+            self.note("sampling, perf record (CPU ms)", (seconds - own) * 1000)
+
+
+def measure_application(folder, rounds, figures):
+    this = ApplicationRound(folder, figures)
+    this.sources = []
+    for _ in range(rounds):
+        this.tracer()
+        this.sampling()
+        # A difference of 2 % needs more runs than the others.
+        for _ in range(3):
+            this.transcode()
+    print("the transcode's sources:", ", ".join(this.sources))
+
+
+def application_verdicts(medians):
+    verdicts = {}
+    for what, ours, peer in [
+        ("a traced buffer", "buffer, tegraprof (+us)", "buffer, latency tracer (+us)"),
+        ("sampling", "sampling, tegraprof (CPU ms)", "sampling, perf record (CPU ms)"),
+    ]:
+        if ours in medians and peer in medians:
+            ratio = medians[ours] / medians[peer]
+            verdicts[f"{what} costs {ratio:.2f} of its peer's; at most 1"] = ratio <= 1
+        else:
+            print(f"not judged: {what}, which needs its peer and a whole run of each")
+    slower = medians.get("transcode, tegraprof (% slower)", 100)
+    return verdicts | {f"a transcode is {slower:.1f} % slower; at most 2": slower <= 2}
