@@ -1,4 +1,4 @@
-"""An unmodified image, given what `tegraprofctl env --docker` prints, under a stand-in for docker."""
+"""An unmodified image with the options of `tegraprofctl env --docker`, under a stand-in docker."""
 
 import shutil
 import signal
@@ -118,13 +118,17 @@ def test_symbols_come_from_the_containers_own_files_through_a_daemon_restart(ima
     options = ["--host", machine.address, "--sources", "samples", "--sample-rate", "500"]
     capture = machine.collect(*options, "--", *command).recording()
 
+    def saved(function):
+        rows = capture.summary_so_far()["samples"]["functions"]
+        return sum(row["total"] for row in rows if row["name"].startswith(function))
+
     def do(line, function):
         capture.process.stdin.write(line + "\n")
         capture.process.stdin.flush()
         assert capture.process.stdout.readline() == "ok\n"
-        wait_until(lambda: function in str(capture.summary_so_far()["samples"]), "they are saved")
+        wait_until(lambda: saved(function) > 20, "they are saved")
 
-    do("split 200", "work::Minor")
+    do("split 200", "work::Major")
     machine.daemon.kill()
     machine.start_daemon()
     capture.wait_for_log("Recording again")

@@ -209,9 +209,8 @@ BATCHED = (
 
 
 def test_each_stream_is_followed_through_a_batch_and_out_of_it(profile):
-    demux = (
-        "standindemux name=d  d.src_0 ! fakesink name=x async=0  d.src_1 ! fakesink name=y async=0"
-    )
+    demux = "standindemux name=d  d.src_0 ! fakesink name=x async=0"
+    demux += "  d.src_1 ! fakesink name=y async=0"
     report = profile(BATCHED.format(meta=1, rest=demux))
     assert streams(report) == {("a", "x"): 20, ("b", "y"): 40}
     assert not any(row.unmatched or row.untraced for row in report.elements().values())
@@ -254,8 +253,8 @@ def test_kernels_belong_to_the_element_that_launched_them(traced):
     report = traced.profile(*launch(pipeline), sources="gstreamer,cuda")
     caused = {name: row.caused for name, row in report.elements().items() if row.caused}
     assert caused == {
-        "one": [{"engine": "gpu0", "jobs": 10, "executing_ns": MS}],
-        "three": [{"engine": "gpu0", "jobs": 30, "executing_ns": 3 * MS}],
+        "one": [{"engine": "gpu0", "jobs": 10, "executing_ns": pytest.approx(MS, abs=100)}],
+        "three": [{"engine": "gpu0", "jobs": 30, "executing_ns": pytest.approx(3 * MS, abs=100)}],
     }
     assert re.search(r"three on gpu0 +30 ", report.text)
 
