@@ -86,7 +86,9 @@ std::vector<ElfFile::Function> ElfFile::ReadFunctions() const {
     Elf_Data* table = elf_getdata(section, nullptr);
     GElf_Sym symbol{};
     for (int index = 0; gelf_getsym(table, index, &symbol); ++index) {
-      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+      const int type = GELF_ST_TYPE(symbol.st_info);
+      const bool is_code = type == STT_FUNC || (type == STT_NOTYPE && symbol.st_size > 0);
+      if (!is_code || symbol.st_shndx == SHN_UNDEF) continue;
       const char* name = elf_strptr(handle(), header.sh_link, symbol.st_name);
       // Assembly may give no size. A full table tells where the next function begins.
       const uint32_t size =

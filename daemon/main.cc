@@ -111,7 +111,8 @@ void AddSources(const Config& config, const TraceSettings& trace, ProbeHub& prob
     add(std::make_unique<ProbeSource>(probes, api));
 
   const SampleSettings samples{trace.root, config.sample_rate,
-                               static_cast<uint32_t>(config.sample_stack_size)};
+                               static_cast<uint32_t>(config.sample_stack_size),
+                               config.sample_commands_by_cpu};
   recorder.AddThreadLevelSource(
       [trace](const Focus& focus) { return std::make_unique<SchedSource>(trace, focus); },
       is_enabled("sched"));

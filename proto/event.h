@@ -152,6 +152,7 @@ namespace work {
 inline constexpr char kInput[] = "input";
 inline constexpr char kOutput[] = "output";
 inline constexpr char kPulled[] = "pulled";
+inline constexpr char kDrain[] = "drain";
 inline constexpr char kControl[] = "control";
 }  // namespace work
 

@@ -161,6 +161,7 @@ class Scanner {
     std::erase_if(info_.gaps, [&](const SourceGap& each) {
       return each.source != kAnySource && !info_.window.Overlaps(each.gap.start, each.gap.end);
     });
+    // The time in which a new daemon was still searching can outlast the capture.
     for (SourceGap& each : info_.gaps) {
       if (!each.gap.lost)
         each.gap.end = std::max(each.gap.start, std::min(each.gap.end, info_.window.end));

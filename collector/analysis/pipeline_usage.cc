@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tegraprof {
 namespace {
@@ -22,21 +23,30 @@ auto InOrder(const Map& rows) {
   return sorted;
 }
 
-// Gives each row the shortest of its labels that no other has.
+// "c", "b/c" and "a/b/c", of a/b/c.
+std::vector<std::string> TailsOf(const std::string& path) {
+  std::vector<std::string> tails;
+  for (size_t at = path.size(); at-- > 0;) {
+    if (at == 0 || path[at - 1] == '/') tails.push_back(path.substr(at));
+  }
+  return tails;
+}
+
+// Gives each row the first of its labels that no other has, or else its pid too.
 template <typename Row, typename LabelsOf>
 void Label(std::vector<Row>& rows, const LabelsOf& labels_of) {
   std::map<std::string, size_t> uses;
   for (const Row& row : rows) {
-    const auto [brief, full] = labels_of(row);
-    ++uses[brief];
-    if (full != brief) ++uses[full];
+    for (const std::string& label : labels_of(row)) ++uses[label];
   }
   for (Row& row : rows) {
-    const auto [brief, full] = labels_of(row);
-    row.label = uses[brief] == 1 ? brief
-                : uses[full] == 1
-                    ? full
-                    : fmt::format("{} (pid {})", brief, static_cast<int32_t>(row.pid));
+    const std::vector<std::string> labels = labels_of(row);
+    const auto own = std::find_if(labels.begin(), labels.end(),
+                                  [&](const std::string& label) { return uses[label] == 1; });
+    row.label = own != labels.end()
+                    ? *own
+                    : fmt::format("{} (pid {})", labels.empty() ? "" : labels.front(),
+                                  static_cast<int32_t>(row.pid));
   }
 }
 
@@ -104,16 +114,20 @@ void PipelineUsage::AddTurn(const TimelineEvent& span) {
   turns.emplace_back(span.end, &element);
 
   Nanos self = TimeIn(args, arg::kCpuTime);
-  Accumulate(element.summary.cpu, self);
-  Accumulate(element.summary.wait, TimeIn(args, arg::kWaitTime));
   Accumulate(self, TimeIn(args, arg::kWaitTime));
+  if (kind == work::kControl) {
+    Accumulate(element.summary.control, self);
+  } else {
+    Accumulate(element.summary.cpu, TimeIn(args, arg::kCpuTime));
+    Accumulate(element.summary.wait, TimeIn(args, arg::kWaitTime));
+  }
   if (span.kind == EventKind::kSpan && buffers > 0 && buffers <= UINT32_MAX) {
     (kind == work::kInput ? element.in : element.out)
         .self.Add(self / static_cast<int64_t>(buffers));
   }
   element.dropped += args.Count(arg::kDropped);
   element.summary.untraced += args.Count(arg::kUntraced);
-  if (!caller) return;
+  if (!caller) return element.loop.Add(span.start, buffers);
 
   // What a demuxer pulls is blocks of bytes, and it counts by its frames.
   if (kind == work::kPulled) {
@@ -133,25 +147,21 @@ void PipelineUsage::AddTurn(const TimelineEvent& span) {
 void PipelineUsage::AddFrame(const TimelineEvent& span) {
   std::tuple<Pid, std::string, std::string> key(span.track.pid, span.args.Text(arg::kStream),
                                                 span.args.Text(arg::kSink));
-  const bool has_room = streams_.size() < kMostRows || streams_.contains(key);
-  if (!has_room) key = {Pid::kUnknown, kOtherRows, kOtherRows};
+  if (streams_.size() >= kMostRows && !streams_.contains(key))
+    key = {Pid::kUnknown, kOtherRows, kOtherRows};
   const auto [entry, is_new] = streams_.try_emplace(key);
   const auto& [pid, stream, sink] = key;
-  if (is_new)
-    entry->second = {{pid, stream, sink, std::string(has_room ? span.name : kOtherRows)},
-                     streams_.size() - 1};
+  if (is_new) entry->second = {{pid, stream, sink}, streams_.size() - 1};
   entry->second.latency.Add(span.duration());
 }
 
 void PipelineUsage::AddFill(const TimelineEvent& sample) {
-  auto& fills = ElementAt(sample.track.pid, sample.args.Text(arg::kElement)).fills;
-  Fill& fill =
-      fills.try_emplace(sample.track.index, Fill{.first = sample.start, .last = sample.start})
-          .first->second;
+  Fill& fill = ElementAt(sample.track.pid, sample.args.Text(arg::kElement)).fill;
+  if (fill.lanes.empty()) fill.first = sample.start;
   fill.area += fill.level * Seconds(sample.start - fill.last);
   fill.last = sample.start;
-  fill.level = sample.value;
-  fill.most = std::max(fill.most, sample.value);
+  fill.level += sample.value - std::exchange(fill.lanes[sample.track.index], sample.value);
+  fill.most = std::max(fill.most, fill.level);
 }
 
 void PipelineUsage::AddCall(const TimelineEvent& call) {
@@ -177,21 +187,20 @@ void PipelineUsage::AddJob(const TimelineEvent& job) {
 
 ElementSummary PipelineUsage::Summarize(const Element& element) {
   ElementSummary summary = element.summary;
-  const Traffic& counted = element.in.buffers > 0 ? element.in : element.out;
-  summary.self = counted.self.Stats();
-  // A sink that pulls is known only by its own loop.
-  summary.buffers = counted.buffers > 0 ? counted.buffers : summary.self.count;
+  const Traffic& counted = element.in.buffers > 0    ? element.in
+                           : element.out.buffers > 0 ? element.out
+                                                     : element.loop;
+  summary.self = (element.in.buffers > 0 ? element.in : element.out).self.Stats();
+  summary.buffers = counted.buffers;
   summary.buffers_out = element.out.buffers;
   if (counted.last > counted.first)
     summary.rate = static_cast<double>(counted.buffers - counted.in_last) /
                    Seconds(counted.last - counted.first);
   summary.latency = element.latency.Stats();
-  if (element.fills.empty()) return summary;
-  QueueSummary& queue = summary.queue.emplace(QueueSummary{.dropped = element.dropped});
-  for (const auto& [track, fill] : element.fills) {
-    queue.mean_fill +=
-        fill.last > fill.first ? fill.area / Seconds(fill.last - fill.first) : fill.level;
-    queue.most_fill = std::max(queue.most_fill, fill.most);
+  if (const Fill& fill = element.fill; !fill.lanes.empty()) {
+    summary.queue = {
+        fill.last > fill.first ? fill.area / Seconds(fill.last - fill.first) : fill.level,
+        fill.most, element.dropped};
   }
   return summary;
 }
@@ -207,7 +216,7 @@ std::vector<ElementSummary> PipelineUsage::Elements() const {
     }
     std::reverse(rows.begin() + before_chain, rows.end());
   }
-  Label(rows, [](const ElementSummary& row) { return std::pair(row.name, row.path); });
+  Label(rows, [](const ElementSummary& row) { return TailsOf(row.path); });
   return rows;
 }
 
@@ -216,7 +225,12 @@ std::vector<StreamSummary> PipelineUsage::Streams() const {
   for (const Stream* stream : InOrder(streams_))
     rows.emplace_back(stream->summary).latency = stream->latency.Stats();
   Label(rows, [](const StreamSummary& row) {
-    return std::pair(row.label, row.stream + " -> " + row.sink);
+    std::vector<std::string> labels;
+    const std::vector<std::string> sinks = TailsOf(row.sink);
+    for (const std::string& stream : TailsOf(row.stream))
+      labels.push_back(stream + " -> " + (sinks.empty() ? "" : sinks.front()));
+    labels.push_back(row.stream + " -> " + row.sink);
+    return labels;
   });
   return rows;
 }

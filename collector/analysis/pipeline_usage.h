@@ -33,6 +33,7 @@ struct ElementSummary {
   std::optional<double> rate;
   Nanos cpu{};
   Nanos wait{};
+  Nanos control{};     // On events and queries, which is in neither of those.
   DurationStats self;  // Of each of those buffers.
   DurationStats latency;
   uint64_t unmatched = 0;  // Outputs from no known input.
@@ -75,6 +76,7 @@ class PipelineUsage {
     void Add(RawTime time, uint64_t count);
   };
   struct Fill {
+    std::map<uint32_t, double> lanes;  // By track.
     double level = 0;
     double most = 0;
     double area = 0;
@@ -87,9 +89,10 @@ class PipelineUsage {
     const Element* upstream = nullptr;  // The first.
     Traffic in;
     Traffic out;
+    Traffic loop;  // Of a sink that pulls, which is known by nothing else.
     Distribution latency;
     uint64_t dropped = 0;
-    std::map<uint32_t, Fill> fills;  // By track, since a queue may have several lanes.
+    Fill fill;
   };
   struct Stream {
     StreamSummary summary;

@@ -103,7 +103,6 @@ CaptureOptions CaptureArguments::Interpret() const {
   CaptureOptions options{.insecure = insecure_,
                          .pair = pair_,
                          .system_wide = system_wide_,
-
                          .output = output_,
                          .formats = formats_ ? ParseFormats(*formats_) : DefaultFormats(),
                          .force = force_,

@@ -36,7 +36,8 @@ PrivateDaemon::~PrivateDaemon() {
 
 fs::path PrivateDaemon::Start() {
   ReplaceFile(runtime_dir_ / kConfigName,
-              "listen = none\nadmin_groups = none\nlog_level = error\nresume_time = 24h\n");
+              "listen = none\nadmin_groups = none\nlog_level = error\nresume_time = 24h\n"
+              "sample_commands_by = thread\n");
   process_.emplace(std::vector<std::string>{ProgramFolder() / "tegraprofd", "--runtime-dir",
                                             runtime_dir_, "--config", runtime_dir_ / kConfigName},
                    ChildProcess::Kind::kBackground);

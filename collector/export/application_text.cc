@@ -124,6 +124,8 @@ std::vector<std::string> SampleNotes(const SampleSummary& samples) {
     notes.push_back(fmt::format("{} of {} stacks {} cut short: {}", count, samples.samples,
                                 count == 1 ? "is" : "are", reason));
   }
+  if (!notes.empty())
+    notes.emplace_back("a function whose frames are cut off has too low a share with callees");
   std::vector<std::string_view> stripped;
   for (const FunctionSummary& function : samples.functions) {
     if (!function.build_id.empty() && function.self * kNoteworthyPart >= samples.samples)

@@ -75,7 +75,7 @@ void WriteFunctions(const Timeline& timeline, TableFormat format, FILE* output) 
 void WriteElements(const Timeline& timeline, TableFormat format, FILE* output) {
   const Summary summary = Summarize(timeline);
   TableWriter table(output, format,
-                    {"pid", "element", "buffers", "per_second", "cpu_ns", "wait_ns",
+                    {"pid", "element", "buffers", "per_second", "cpu_ns", "wait_ns", "control_ns",
                      "self_median_ns", "latency_median_ns", "latency_p95_ns", "unmatched",
                      "untraced", "mean_fill", "max_fill", "dropped", "caused"});
   for (const ElementSummary& element : summary.elements) {
@@ -85,7 +85,8 @@ void WriteElements(const Timeline& timeline, TableFormat format, FILE* output) {
     const std::optional<QueueSummary>& queue = element.queue;
     table.Add({IdCell(element.pid), element.path, Number(element.buffers),
                element.rate ? TableCell(*element.rate) : TableCell(), element.cpu.count(),
-               element.wait.count(), Figure(element.self, &DurationStats::median),
+               element.wait.count(), element.control.count(),
+               Figure(element.self, &DurationStats::median),
                Figure(element.latency, &DurationStats::median),
                Figure(element.latency, &DurationStats::p95), Number(element.unmatched),
                Number(element.untraced), queue ? TableCell(queue->mean_fill) : TableCell(),

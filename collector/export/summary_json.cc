@@ -87,6 +87,7 @@ Json Describe(const ElementSummary& element) {
           {"rate", OrNull(element.rate)},
           {"cpu_ns", element.cpu.count()},
           {"wait_ns", element.wait.count()},
+          {"control_ns", element.control.count()},
           {"self", StatsOrNull(element.self)},
           {"latency", StatsOrNull(element.latency)},
           {"unmatched", element.unmatched},

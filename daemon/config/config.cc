@@ -93,6 +93,11 @@ constexpr Key kKeys[] = {
      [](Config& config, std::string_view value) {
        return SetWithin(config.sample_rate, ParseHertz(value), 1U, kMaxSampleRate);
      }},
+    {"sample_commands_by", "cpu or thread",
+     [](Config& config, std::string_view value) {
+       config.sample_commands_by_cpu = Lowercase(value) == "cpu";
+       return config.sample_commands_by_cpu || Lowercase(value) == "thread";
+     }},
     {"sample_stack_size", "a size from 1K to 63K",
      [](Config& config, std::string_view value) {
        return SetWithin<uint64_t>(config.sample_stack_size, ParseSize(value), 1 << 10, 63 << 10);

@@ -36,6 +36,7 @@ struct Config {
 
   uint32_t sample_rate = 99;
   uint64_t sample_stack_size = 32 << 10;
+  bool sample_commands_by_cpu = true;
 
   bool operator==(const Config&) const = default;
 };

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -62,6 +64,10 @@ void EnterJail() {
 #endif
   constexpr rlimit kNoCore{};
   setrlimit(RLIMIT_CORE, &kNoCore);
+
+  __user_cap_header_struct this_process{_LINUX_CAPABILITY_VERSION_3};
+  const __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+  if (syscall(SYS_capset, &this_process, none) != 0) ThrowErrno("cannot give up capabilities");
 
   Filter filter;
   filter.Load(offsetof(seccomp_data, arch));

@@ -9,6 +9,8 @@ from harness.programs import REPO, Collector, parse_status, run, wait_until
 BOARD = REPO / "tests/board/board"
 PVA = "/sys/kernel/debug/pva0"
 TRACEFS = "/sys/kernel/tracing"
+# Under emulation, recording every thread would double the time of each test.
+ENGINES_AND_PROBES = "sources = pva, engines, cuda, nvtx\n"
 
 
 class Board:
@@ -96,7 +98,8 @@ def booted(tmp_path_factory):
 @pytest.fixture
 def board(booted, request):
     """With the daemon running. Afterwards the board must be as it was found."""
-    booted.configure(getattr(request, "param", ""))
+    sources = "" if request.node.get_closest_marker("all_sources") else ENGINES_AND_PROBES
+    booted.configure(sources + getattr(request, "param", ""))
     before = booted.settings()
     yield booted
     for collector in booted.collectors:

@@ -121,6 +121,7 @@ def test_an_old_cuptis_wall_clock_stamps_survive_a_step_of_that_clock(board):
         assert launch.start_ns < kernel.end_ns and abs(kernel.start_ns - start) < 1_000_000
 
 
+@pytest.mark.all_sources
 def test_a_capture_carries_on_across_a_reboot(board):
     board.sh("systemctl enable tegraprofd")
     capture = board.record()

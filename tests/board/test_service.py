@@ -4,6 +4,7 @@ import csv
 import re
 from pathlib import Path
 
+import pytest
 from harness.programs import wait_until
 
 STANDINS = "/usr/lib/tegraprof-standins"
@@ -35,6 +36,7 @@ def test_as_shipped_it_listens_on_ipv4_and_ipv6_and_with_insecure_on_loopback_on
 
 def test_the_sandbox_is_rated_4_or_better(board):
     text = board.sh("systemd-analyze security tegraprofd")
+    print(text)
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", text)[1]) <= 4.0
 
 
@@ -58,6 +60,7 @@ def test_a_wrong_configuration_fails_the_start_and_the_journal_says_where(board)
     wait_until(lambda: words in board.sh("journalctl -u tegraprofd -o cat"), "it is logged")
 
 
+@pytest.mark.all_sources
 def test_status_for_an_ordinary_user(board):
     text = board.sh("sudo -u jetson tegraprofctl status")
     assert "L4T 36.4.3" in text and "sudo tegraprofctl run -- COMMAND" in text

@@ -7,6 +7,8 @@ from itertools import pairwise
 import pytest
 from harness.programs import wait_until
 
+pytestmark = pytest.mark.all_sources
+
 STANDINS = "/usr/lib/tegraprof-standins"
 WORKLOAD = f"{STANDINS}/thread-workload"
 STATES = ("running", "runnable", "blocked")
@@ -143,6 +145,18 @@ def test_stacks_are_whole_on_arm64_for_a_program_in_a_home_that_is_gone(board):
         assert through(name), name
         for stack in through(name):
             assert re.match(rf"_start;__libc_start_main;.*{outer}.*;{name}", stack)
+
+
+def test_short_children_get_their_share_of_samples_and_other_processes_none(board):
+    other = start_in_background(board, f"{WORKLOAD} 'sort 600000'")
+    # Each has less CPU time than lies between two samples.
+    script = f"for i in $(seq 40); do {WORKLOAD} 'split 50' >/dev/null; done"
+    report = launch(board, "sh", "-c", script, sources="samples", options=("--sample-rate", "5"))
+    board.sh(f"kill -9 {other}")
+    stacks = [row.stack for row in report.rows("samples")]
+    assert any("work::Split" in stack for stack in stacks)
+    assert not any("work::Sort" in stack for stack in stacks)
+    assert report.source("samples").state == "working"
 
 
 def test_a_thousand_threads_and_many_children_are_all_named(board):

@@ -6,6 +6,8 @@
 #include "daemon/sources/engines/host1x_decoder.h"
 #include "daemon/sources/pva/r36_task_decoder.h"
 #include "daemon/sources/pva/vpu_stats.h"
+#include "daemon/sources/samples/perf_records.h"
+#include "daemon/sources/sched/thread_states.h"
 #include "daemon/sources/tracefs/trace_formats.h"
 #include "tests/fuzz/fuzzing.h"
 
@@ -49,7 +51,8 @@ void FuzzRecords(Input& input) {
   R36TaskDecoder pva(context, input.Take<uint8_t>() % 3, sink, [] {});
   DlaDecoder dla(context, syncpoints, sink);
   Host1xDecoder host1x(context, syncpoints, sink);
-  const std::array<TraceDecoder*, 3> decoders{&pva, &dla, &host1x};
+  ThreadStates threads(tasks, sink, true);
+  const std::array<TraceDecoder*, 4> decoders{&pva, &dla, &host1x, &threads};
   std::vector<TraceHandler> handlers = tasks.Handlers();
   for (TraceDecoder* decoder : decoders) {
     for (TraceHandler& handler : decoder->Handlers()) handlers.push_back(std::move(handler));
@@ -94,6 +97,14 @@ void FuzzTextFiles(Input& input) {
   KernelTasks(BoardRoot(root.path)).Find(Tid{1});
 }
 
+void FuzzPerfRecord(Input& input) {
+  const std::string_view record = input.Bytes();
+  TimeOf(record);
+  ParseSample(record);
+  ParseMapping(record);
+  ParseName(record);
+}
+
 void FuzzConfig(Input& input) {
   try {
     ParseConfig(input.Bytes(), "file");
@@ -106,7 +117,8 @@ void FuzzConfig(Input& input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace tegraprof;
-  constexpr std::array kParsers{FuzzLoads, FuzzRecords, FuzzFormat, FuzzTextFiles, FuzzConfig};
+  constexpr std::array kParsers{FuzzLoads,     FuzzRecords, FuzzFormat,
+                                FuzzTextFiles, FuzzConfig,  FuzzPerfRecord};
   Input input(data, size);
   kParsers[input.Take<uint8_t>() % kParsers.size()](input);
   return 0;

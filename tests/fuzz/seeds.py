@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import wire
 
-CAPTURE = Path(__file__).parents[1] / "system/captures/format-1.tgp"
+CAPTURES = sorted((Path(__file__).parents[1] / "system/captures").glob("*.tgp"))
 FORMAT = b"""name: job
 ID: 7
 format:
@@ -41,8 +41,13 @@ def conversations():
 
 
 def captures():
-    """The stored capture's smallest chunk of each source, between its other frames."""
-    frames = [fields for fields, _ in wire.frames_of(CAPTURE)]
+    for capture in CAPTURES:
+        yield from parts_of(capture)
+
+
+def parts_of(capture):
+    """A stored capture's smallest chunk of each source, between its other frames."""
+    frames = [fields for fields, _ in wire.frames_of(capture)]
     smallest = {}
     for fields in filter(lambda each: wire.CHUNK in each, frames):
         chunk = wire.parse(fields[wire.CHUNK][0])
@@ -59,7 +64,7 @@ def captures():
 
 def pools():
     stamp = 10**10
-    for types in ([0, 1, 2, 3, 4], [5, 6, 7, 8, 9, 10]):
+    for types in ([0, 1, 2, 3, 4], [5, 6, 7, 8, 9, 10], [11, 11, 13, 12, 14, 15, 16, 17]):
         body = struct.pack("<Q", stamp) + bytes(80) + b"name"
         records = [struct.pack("<BBHIQ", each, 8, len(body), 1, stamp) + body for each in types]
         yield bytes([0, 0, 1, 0, len(records)]) + b"".join(records)

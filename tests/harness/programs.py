@@ -161,6 +161,7 @@ class Machine:
         }
         self.address = "127.0.0.1:0"
         self.processes = []
+        self.config = ""
 
     def _path(self, kind):
         return self.folder / f"{kind}-{len(self.processes)}"
@@ -178,7 +179,7 @@ class Machine:
             self.own_key()
             shutil.copy(self.keyring / "collector.pub", self.authorized)
         file = self._path("config")
-        file.write_text(config)
+        file.write_text(self.config + config)
         words = [BIN / "tegraprofd", "--config", file, "--root", self.root, *options]
         words += ["--state-dir", self.folder / "state", "--listen", self.address]
         self.daemon = self.own(Process(words, self._path("daemon"), env=self.env))
@@ -202,6 +203,7 @@ class Machine:
 
     def show_cpus(self):
         """Lets the daemon sample. Every capture must then be of a command, or name its sources."""
+        self.config = "sample_commands_by = thread\n"
         (self.root / "sys/devices/system").mkdir(parents=True)
         (self.root / "sys/devices/system/cpu").symlink_to("/sys/devices/system/cpu")
 

@@ -87,7 +87,9 @@ class Report:
             UNION ALL SELECT 'flow', a.name || '>' || b.name, a.ts, b.ts
               FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in
             UNION ALL SELECT 'counter', '', ts, CAST(ROUND(value * 100) AS INT) FROM counter
+              WHERE track_id NOT IN (SELECT id FROM perf_counter_track)
             UNION ALL SELECT 'error', name, value, 0 FROM stats
               WHERE severity != 'info' AND value > 0""")
         assert expected
-        assert Counter(found) == Counter(expected)
+        found, expected = Counter(found), Counter(expected)
+        assert found == expected, f"only found: {found - expected}; missing: {expected - found}"

@@ -160,7 +160,8 @@ def test_decodebin_shows_the_elements_within_it(profile, movie):
     assert "decodebin0" not in elements
     assert elements["avdec_h264-0"].path == "pipeline0/decodebin0/avdec_h264-0"
     assert elements["avdec_h264-0"].buffers == elements["fakesink0"].buffers == FRAMES
-    assert elements["multiqueue0"].queue["dropped"] == 0
+    queue = elements["multiqueue0"].queue
+    assert queue["dropped"] == 0 and queue["mean_fill"] <= queue["max_fill"]
     assert {span.args["from"] for span in turns(report, "videoconvert0")} == {
         elements["avdec_h264-0"].path
     }
@@ -244,6 +245,65 @@ def test_a_compositor_joins_streams_by_their_time(profile):
         f"compositor name=c ! fakesink  videotestsrc name=a {source}  videotestsrc name=b {source}"
     )
     assert streams(report) == {("a", "fakesink0"): 15, ("b", "fakesink0"): 15}
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        f"videotestsrc is-live=1 num-buffers=20 ! {VIDEO} ! compositor",
+        "audiotestsrc num-buffers=20 ! audio/x-raw,rate=44100 ! audioresample ! opusenc",
+    ],
+    ids=["live mixer", "sound"],
+)
+def test_an_output_comes_from_the_input_that_lasts_over_its_time(profile, pipeline):
+    (frames,) = streams(profile(pipeline + " ! fakesink")).values()
+    assert 10 <= frames <= 20
+
+
+def test_a_restarted_pipeline_forgets_what_its_elements_held(traced):
+    script = """
+import time
+held = pipeline.get_by_name("held")
+for number in range(10):
+    source.emit("push-buffer", frame(number))
+while held.props.current_level_buffers < 10:
+    time.sleep(0.01)
+pipeline.set_state(Gst.State.NULL)
+held.props.min_threshold_buffers = 0
+print(time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW))
+pipeline.set_state(Gst.State.PLAYING)
+for number in range(10):
+    source.emit("push-buffer", frame(number))
+finish()
+"""
+    pipeline = "appsrc name=in format=time ! queue name=held leaky=2 min-threshold-buffers=50"
+    report = traced.profile(*python(script, pipeline + " ! fakesink"), sources="gstreamer")
+    restarted = int(report.text.split()[0])
+    assert report.elements()["held"].queue["dropped"] == 0
+    assert [frame.start_ns > restarted for frame in report.spans(role="frame")] == [True] * 10
+
+
+def test_a_queue_longer_than_the_tracers_memory_drops_nothing(profile):
+    unlimited = "leaky=2 max-size-buffers=0 max-size-bytes=0 max-size-time=0"
+    report = profile(
+        f"fakesrc num-buffers=6000 ! queue {unlimited} min-threshold-buffers=5000 ! fakesink"
+    )
+    queue = report.elements()["queue0"]
+    assert queue.queue["dropped"] == 0 and queue.queue["max_fill"] >= 5000
+    assert queue.unmatched + queue.latency["count"] == 6000
+
+
+def test_setting_up_is_kept_apart_from_the_time_for_buffers(traced):
+    script = """
+import time
+pad = pipeline.get_by_name("slow").get_static_pad("sink")
+dawdle = lambda *_: time.sleep(0.3) or Gst.PadProbeReturn.OK
+pad.add_probe(Gst.PadProbeType.EVENT_DOWNSTREAM, dawdle)
+finish()
+"""
+    pipeline = "appsrc name=in ! identity name=slow ! fakesink"
+    slow = traced.profile(*python(script, pipeline), sources="gstreamer").elements()["slow"]
+    assert slow.control_ns >= 299 * MS and slow.cpu_ns == slow.wait_ns == 0
 
 
 def test_kernels_belong_to_the_element_that_launched_them(traced):

@@ -166,6 +166,12 @@ def test_a_thousand_threads_and_a_thousand_children(sample):
     assert report.source("samples").state in ("working", "degraded")
 
 
+def test_following_threads_says_that_short_ones_are_missed(sample):
+    report = sample("sh", "-c", "for i in $(seq 100); do /bin/true; done", options=())
+    source = report.source("samples")
+    assert source.state == "degraded" and "short ones are under-counted" in source.detail
+
+
 def test_every_sample_is_listed_folded_and_in_the_trace(sample):
     report = sample(THREAD_WORKLOAD, "name =a;b", "split 200")
     rows = report.query("SELECT time_ns, cpu, pid, tid, stack FROM samples ORDER BY time_ns")
@@ -228,6 +234,7 @@ def test_the_unwinder_is_jailed_and_replaced_with_no_loss_when_it_dies(sampled):
     (unwinder,) = wait_until(lambda: unwinders(sampled.daemon), "there is an unwinder")
     status = Path(f"/proc/{unwinder}/status")
     wait_until(lambda: "Seccomp:\t2" in status.read_text(), "it is jailed")
+    assert "CapPrm:\t0000000000000000" in status.read_text()
     os.kill(unwinder, signal.SIGKILL)
     capture.process.stdin.write("sort 300\n")
     report = capture.result()

@@ -64,6 +64,15 @@ TEST_F(PoolTest, EachThreadsRecordsArriveOnceAndInOrder) {
   for (const auto& [tid, count] : next) EXPECT_EQ(count, kRecords);
 }
 
+TEST_F(PoolTest, AProbeOfTheFirstVersionIsStillReadAndANewerOneIsNot) {
+  static_assert(sizeof(pool::Pool) == 17'043'456 &&
+                offsetof(pool::Header, cuda_delivered_until) == 760);
+  link->pool()->header.version = 1;
+  EXPECT_NO_THROW(PoolReader(memory.get()));
+  link->pool()->header.version = pool::kPoolVersion + 1;
+  EXPECT_THROW(PoolReader(memory.get()), std::runtime_error);
+}
+
 TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
   struct Sink final : EventSink {
     void Add(const Track&, const Event&) override {}
@@ -73,8 +82,7 @@ TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
   Timebase clock;
   ProbedProcess process(BoardRoot(), clock, Pid{getpid()}, memory.get());
   const Recording recording{sink, {}};
-  process.Record(Api::kNvtx, &recording);
-  process.Record(Api::kCuda, &recording);
+  for (const Api api : pool::kApis) process.Record(api, &recording);
 
   std::mt19937_64 random(1);
   const auto scribble = [&](void* target, size_t size, size_t count) {
@@ -84,7 +92,7 @@ TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
     probe::ThreadWriter writer(link);
     for (uint32_t id = 0; id < 100; ++id) {
       const pool::CudaWork body{.end = random()};
-      const auto type = static_cast<pool::RecordType>(random() % 13);
+      const auto type = static_cast<pool::RecordType>(random() % 20);
       if (pool::Record* record =
               writer.Begin(type, id % 7, probe::BytesOf(body), {"text", id % 2 == 0})) {
         record->stamp = static_cast<uint64_t>(ReadCounter());
@@ -95,7 +103,7 @@ TEST_F(PoolTest, ScribblingOnThePoolIsReportedAndHarmsNothing) {
     scribble(link->pool()->definitions, 4096, 200);
     scribble(&link->pool()->header, sizeof(pool::Header), 2);
     process.Drain();
-    process.DescribeUnfinished(Api::kNvtx, sink);
+    for (const Api api : pool::kApis) process.DescribeUnfinished(api, sink);
     process.State(Api::kCuda);
   }
   EXPECT_NE(sink.reasons.find("overwrote its probe's memory"), std::string::npos);

@@ -67,6 +67,33 @@ TEST_F(RecorderTest, OneSourceFailingNeverRemovesAnother) {
                                    "broken: the source failed: the driver went away", "stopped"));
 }
 
+TEST_F(RecorderTest, AThreadLevelSourceRunsOnceForEachFocus) {
+  std::map<Pid, ScriptedSource*> made;
+  recorder.AddThreadLevelSource(
+      [&](const Focus& focus) {
+        auto source = std::make_unique<ScriptedSource>("threads");
+        made[focus.tree] = source.get();
+        return source;
+      },
+      true);
+  const auto all = recorder.Begin({});
+  const auto tree = recorder.Begin({}, {Pid{7}});
+  const auto same_tree = recorder.Begin({}, {Pid{7}});
+  ASSERT_EQ(made.size(), 2U);
+  made[Pid{7}]->sink->Add({}, {});
+  made[Pid::kUnknown]->breaks = true;
+  for (auto* capture : {all.get(), tree.get(), same_tree.get()}) {
+    recorder.Tick();
+    capture->Stop("");
+  }
+  recorder.Tick();
+  EXPECT_THAT(Story(*all),
+              testing::ElementsAre("threads: the source failed: the driver went away", "stopped"));
+  EXPECT_THAT(Story(*tree), testing::ElementsAre("events of threads", "stopped"));
+  EXPECT_THAT(Story(*same_tree), testing::ElementsAre("events of threads", "stopped"));
+  EXPECT_THAT(recorder.SourceNames(), testing::ElementsAre("threads"));
+}
+
 TEST_F(RecorderTest, AStoppedCaptureWaitsForALateSource) {
   ScriptedSource& late = Add("late");
   late.complete_until = {};

@@ -1,6 +1,7 @@
 #include "daemon/probe/gstreamer/lineage.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace tegraprof::probe {
@@ -82,28 +83,43 @@ std::optional<Arrival> WorkerLineage::Match(const BufferMarks& output, uint64_t 
       return *same;
     }
   }
-  std::optional<Arrival> input = MatchTime(&BufferMarks::time, output.time);
-  return input ? input : MatchTime(&BufferMarks::pts, output.pts);
+  std::optional<Arrival> input = MatchTime(&BufferMarks::time, output);
+  return input ? input : MatchTime(&BufferMarks::pts, output);
 }
 
-// Of each pad, the first input with that time stands for the frame.
-std::optional<Arrival> WorkerLineage::MatchTime(uint64_t BufferMarks::*clock, uint64_t value) {
-  if (value == kNoTimestamp) return std::nullopt;
-  Merger merger;
-  std::vector<uint32_t> pads;
-  const Arrival* already_left = nullptr;
+// Of each pad, the input that has the output's time or, as in a mixer or with sound, lasts over it.
+std::optional<Arrival> WorkerLineage::MatchTime(uint64_t BufferMarks::*clock,
+                                                const BufferMarks& output) {
+  const uint64_t time = output.*clock;
+  if (time == kNoTimestamp) return std::nullopt;
+  const bool may_be_within = clock == &BufferMarks::time && output.duration != kNoTimestamp;
+  std::vector<Arrival*> chosen;
   for (Arrival& input : arrivals_) {
-    if (input.marks.*clock != value) continue;
-    if (input.has_left) {
-      already_left = &input;
-      continue;
+    const uint64_t start = input.marks.*clock;
+    const bool lasts_over_it = may_be_within && start < time &&
+                               input.marks.duration != kNoTimestamp &&
+                               time - start < input.marks.duration;
+    if (start != time && !lasts_over_it) continue;
+    const auto rival = std::find_if(chosen.begin(), chosen.end(), [&](const Arrival* each) {
+      return each->pad_index == input.pad_index;
+    });
+    if (rival == chosen.end()) {
+      chosen.push_back(&input);
+    } else if ((*rival)->marks.*clock < start ||
+               ((*rival)->marks.*clock == start && (*rival)->has_left)) {
+      *rival = &input;
+    } else if ((*rival)->marks.*clock == start) {
+      input.has_left = true;  // A later packet of the same frame.
     }
-    merger.Note(input);
-    if (std::find(pads.begin(), pads.end(), input.pad_index) != pads.end()) continue;
-    pads.push_back(input.pad_index);
-    for (const Origin& origin : OriginsOf(input)) merger.Add(origin);
   }
-  if (pads.empty() && already_left) return *already_left;
+  // A frame that is only shown again does not delay the new ones beside it.
+  const auto is_new = [](const Arrival* input) { return !input->has_left; };
+  if (std::any_of(chosen.begin(), chosen.end(), is_new)) std::erase_if(chosen, std::not_fn(is_new));
+  Merger merger;
+  for (Arrival* input : chosen) {
+    merger.Note(*input);
+    for (const Origin& origin : OriginsOf(*input)) merger.Add(origin);
+  }
   return std::move(merger).Result();
 }
 
@@ -119,7 +135,7 @@ std::optional<Arrival> WorkerLineage::MatchBatch(std::span<const BatchSlot> slot
 void QueueLineage::Add(Arrival arrival) {
   if (arrivals_.size() == kMostInQueue) {
     arrivals_.pop_front();
-    ++passed_over_;
+    ++forgotten_;
   }
   arrivals_.push_back(std::move(arrival));
 }
@@ -129,21 +145,25 @@ std::optional<Arrival> QueueLineage::Match(const BufferMarks& output) {
     return input.marks.memory == output.memory && input.marks.pts == output.pts &&
            input.marks.offset == output.offset;
   });
-  if (same == arrivals_.end()) return std::nullopt;
+  if (same == arrivals_.end()) {
+    if (forgotten_ > 0) --forgotten_;
+    return std::nullopt;
+  }
   Arrival input = std::move(*same);
-  passed_over_ += same - arrivals_.begin();
+  passed_over_ += std::exchange(forgotten_, 0) + (same - arrivals_.begin());
   arrivals_.erase(arrivals_.begin(), std::next(same));
   return input;
 }
 
 void QueueLineage::Finish() {
-  passed_over_ += arrivals_.size();
+  passed_over_ += std::exchange(forgotten_, 0) + arrivals_.size();
   arrivals_.clear();
 }
 
 uint64_t QueueLineage::TakeDropped(size_t level) {
   // One may have left the queue, and not yet have been pushed.
-  const size_t missing = arrivals_.size() - std::min(arrivals_.size(), level + 1);
+  const size_t unaccounted = forgotten_ + arrivals_.size();
+  const size_t missing = unaccounted - std::min(unaccounted, level + 1);
   const uint64_t certain = std::max(reported_, passed_over_ + missing);
   return certain - std::exchange(reported_, certain);
 }

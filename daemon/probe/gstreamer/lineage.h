@@ -33,6 +33,7 @@ struct BufferMarks {
   uint64_t offset;
   uint64_t pts;
   uint64_t time;  // Its running time, which encoders and muxers keep where they shift the pts.
+  uint64_t duration;
 };
 
 struct Arrival {
@@ -55,7 +56,7 @@ class WorkerLineage {
   std::optional<Arrival> MatchBatch(std::span<const BatchSlot> slots);
 
  private:
-  std::optional<Arrival> MatchTime(uint64_t BufferMarks::*clock, uint64_t value);
+  std::optional<Arrival> MatchTime(uint64_t BufferMarks::*clock, const BufferMarks& output);
 
   std::deque<Arrival> arrivals_;
 };
@@ -73,6 +74,7 @@ class QueueLineage {
 
  private:
   std::deque<Arrival> arrivals_;
+  uint64_t forgotten_ = 0;  // Older than those, and either still in the queue or dropped.
   uint64_t passed_over_ = 0;
   uint64_t reported_ = 0;
 };

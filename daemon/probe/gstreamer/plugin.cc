@@ -31,6 +31,11 @@ void OnPulled(GObject* self, GstClockTime, GstPad* pad, GstBuffer* buffer, GstFl
 
 void OnTopology(GObject* self) { TracerOf(self).ForgetRoutes(); }
 
+void OnStateChange(GObject* self, GstClockTime, GstElement* element, GstStateChange change) {
+  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) NoteStopped(element);
+  TracerOf(self).ForgetRoutes();
+}
+
 // Only hooks that GStreamer 1.14 has: a name that a release does not know gets every hook's calls.
 void InitTracer(GTypeInstance* instance, gpointer) {
   const HookApi* hooks = OpenHooks(pool::Api::kGstreamer);
@@ -50,8 +55,8 @@ void InitTracer(GTypeInstance* instance, gpointer) {
   hook("pad-push-event-post", &OnEnd<Transfer::kEvent>);
   hook("pad-query-pre", &OnBegin<GstQuery, &PipelineTracer::BeginQuery>);
   hook("pad-query-post", &OnEnd<Transfer::kQuery>);
-  for (const char* name : {"pad-link-post", "pad-unlink-post", "bin-add-post", "bin-remove-post",
-                           "element-change-state-post"}) {
+  hook("element-change-state-post", &OnStateChange);
+  for (const char* name : {"pad-link-post", "pad-unlink-post", "bin-add-post", "bin-remove-post"}) {
     hook(name, &OnTopology);
   }
 }

@@ -122,6 +122,12 @@ std::optional<int> QueueGauge::Read(const char* property) const {
 int QueueGauge::Level() const { return Read(kLevelProperty).value_or(-1); }
 bool QueueGauge::IsLeaky() const { return may_leak_ && Read("leaky").value_or(0) != 0; }
 
+void NoteStopped(GstElement* element) {
+  const std::shared_ptr<ElementState> state = StateOf(element);
+  const std::lock_guard lock(state->mutex);
+  state->epoch = 0;
+}
+
 pool::ElementPaths JoinPaths(const ObjectPath& first, const ObjectPath& second, std::string& text) {
   text.assign(first.text).append(second.text);
   return {static_cast<uint16_t>(first.name_at), static_cast<uint16_t>(first.text.size()),

@@ -12,7 +12,7 @@ namespace tegraprof::probe {
 // What is kept of one element, for as long as it lives. Streaming threads share it.
 struct ElementState {
   std::mutex mutex;
-  uint64_t epoch = 0;
+  uint64_t epoch = 0;  // The tracer's, when it last remembered a buffer; 0 to forget them all.
   WorkerLineage worker;
   std::map<uint16_t, QueueLineage> queues;  // By lane.
   bool hands_over = false;
@@ -64,6 +64,9 @@ enum class PadSide { kCaller, kCallee };
 
 // Null for a ghost pad, whose call only repeats another, and for a pad that leads nowhere.
 std::shared_ptr<const Route> FindRoute(GstPad* pad, PadSide side);
+
+// What it held is gone, and its next run may use the same timestamps.
+void NoteStopped(GstElement* element);
 
 pool::ElementPaths JoinPaths(const ObjectPath& first, const ObjectPath& second, std::string& text);
 

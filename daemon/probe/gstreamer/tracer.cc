@@ -95,7 +95,8 @@ BufferMarks MarksOf(GstBuffer* buffer, const GstSegment& segment) {
   const uint64_t time = segment.format == GST_FORMAT_TIME
                             ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, pts)
                             : pts;
-  return {memory, gst_buffer_get_size(buffer), GST_BUFFER_OFFSET(buffer), pts, time};
+  return {memory, gst_buffer_get_size(buffer), GST_BUFFER_OFFSET(buffer), pts,
+          time,   GST_BUFFER_DURATION(buffer)};
 }
 
 // A frame that reaches a sink in several buffers ends with the first.

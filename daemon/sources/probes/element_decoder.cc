@@ -15,9 +15,10 @@ constexpr size_t kMostQueues = 2048;
 // So that sums of whatever an application writes cannot overflow.
 Nanos CpuTime(uint64_t ns) { return Nanos(ns % (uint64_t{1} << 56)); }
 
-std::string_view WorkOf(Transfer transfer) {
+std::string_view WorkOf(Transfer transfer, bool has_pushed) {
   if (transfer == Transfer::kPush) return work::kInput;
-  return transfer == Transfer::kPull ? work::kPulled : work::kControl;
+  if (transfer == Transfer::kPull) return work::kPulled;
+  return has_pushed ? work::kDrain : work::kControl;
 }
 
 }  // namespace
@@ -54,6 +55,8 @@ bool ElementDecoder::Enter(Thread& thread, ProbeRecord& record, RawTime time) {
   const bool is_new_owner = !thread.owner || thread.owner->element.path != call.caller.path;
   if (call.enter.depth == 0 && is_new_owner) thread.owner = Turn{call.caller, call.turn.start};
   ReportLevel(call.caller, call.enter.caller_queue, time);
+  if (!thread.calls.empty() && call.enter.transfer == Transfer::kPush)
+    thread.calls.back().has_pushed = true;
   thread.calls.push_back(std::move(call));
   ++open_calls_;
   return true;
@@ -109,7 +112,7 @@ void ElementDecoder::ReportCall(EventSink& sink, Tid tid, const Call& call, cons
     if (count > 0) args_.push_back({key, count});
   };
   args_ = {{arg::kElement, call.turn.element.path},
-           {arg::kWork, WorkOf(enter.transfer)},
+           {arg::kWork, WorkOf(enter.transfer, call.has_pushed)},
            {arg::kFrom, call.caller.path},
            {arg::kCpu, uint64_t{enter.core}}};
   add_if_any(arg::kBuffers, enter.buffers);

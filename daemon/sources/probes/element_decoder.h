@@ -50,6 +50,7 @@ class ElementDecoder final : public HookDecoder {
     pool::ElementEnter enter;
     uint32_t id;
     uint64_t stamp;
+    bool has_pushed;
   };
 
   struct Thread {

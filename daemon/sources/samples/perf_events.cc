@@ -22,7 +22,8 @@ using namespace std::chrono_literals;
 
 constexpr char kOverflow[] =
     "the kernel's sample buffer overflowed; lower --sample-rate or sample_stack_size";
-constexpr uint64_t kSlowestTick = 100;
+constexpr uint64_t kNsPerSecond = 1'000'000'000;
+constexpr uint64_t kSlowestClock = 100'000'000;
 constexpr size_t kSmallestRing = 128 << 10;
 constexpr size_t kLargestRing = 4 << 20;
 // A sample's registers and kernel frames.
@@ -44,20 +45,67 @@ std::vector<int> ParseCpuList(std::string_view list) {
   return cpus;
 }
 
-perf_event_attr CycleEvent(const SampleSettings& settings, const Focus& focus) {
+struct Method {
+  bool follows_threads;
+  bool has_kernel;
+  bool has_pmu;
+};
+
+// The best first.
+constexpr Method kMethods[] = {{false, true, true}, {false, true, false}, {true, true, true},
+                               {true, true, false}, {true, false, true},  {true, false, false}};
+
+perf_event_attr EventFor(const Method& method, uint32_t stack_bytes) {
   perf_event_attr event{
       .type = PERF_TYPE_HARDWARE, .size = sizeof event, .config = PERF_COUNT_HW_CPU_CYCLES};
-  event.freq = 1;
-  event.sample_freq = focus.sample_rate != 0 ? focus.sample_rate : settings.rate;
+  if (!method.has_pmu) {
+    event.type = PERF_TYPE_SOFTWARE;
+    event.config = PERF_COUNT_SW_CPU_CLOCK;
+    event.exclude_idle = 1;
+  }
+  event.exclude_kernel = !method.has_kernel;
+  event.inherit = method.follows_threads;
+  event.sample_period = kNsPerSecond;
   event.sample_type = kSampleFields;
   event.sample_regs_user = registers::kPerfMask;
-  event.sample_stack_user = settings.stack_bytes / 8 * 8;
+  event.sample_stack_user = stack_bytes / 8 * 8;
   event.exclude_callchain_user = event.exclude_hv = event.disabled = 1;
-  event.inherit = !focus.is_system_wide();
   event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = event.sample_id_all = 1;
   event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC_RAW;
   return event;
+}
+
+// For a machine that does not tell its clock, as a virtual one does not.
+uint64_t MeasureCyclesPerSecond() {
+  perf_event_attr event{
+      .type = PERF_TYPE_HARDWARE, .size = sizeof event, .config = PERF_COUNT_HW_CPU_CYCLES};
+  event.exclude_kernel = event.exclude_hv = 1;
+  const UniqueFd counter = OpenEvent(event, 0, -1);
+  const auto cycles = [&] {
+    uint64_t count = 0;
+    return read(counter.get(), &count, sizeof count) == sizeof count ? count : 0;
+  };
+  const uint64_t before = cycles();
+  const Nanos began = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+  for (const RawTime until = RawClock::Now() + 5ms; RawClock::Now() < until;) {
+    for (int step = 0; step < 10'000; ++step) asm volatile("");
+  }
+  const Nanos used = std::max(1ns, ReadClock(CLOCK_THREAD_CPUTIME_ID) - began);
+  return std::max((cycles() - before) * kNsPerSecond / used.count(), kSlowestClock);
+}
+
+// The period is fixed. Left to find one itself, the kernel shortens it while a CPU is mostly idle,
+// and then floods the ring when work comes, so that samples no longer stand for equal work.
+uint64_t UnitsPerSecond(const perf_event_attr& event, const BoardRoot& root, int cpu,
+                        std::optional<uint64_t>& measured) {
+  if (event.type != PERF_TYPE_HARDWARE) return kNsPerSecond;
+  const auto top = TryReadAttribute(
+      root / fmt::format("sys/devices/system/cpu/cpu{}/cpufreq/scaling_max_freq", cpu));
+  if (const auto kilohertz = ParseInteger<uint32_t>(top.value_or("")))
+    return std::max(*kilohertz * uint64_t{1000}, kSlowestClock);
+  if (!measured) measured = MeasureCyclesPerSecond();
+  return *measured;
 }
 
 std::string KernelSetting(const BoardRoot& root, const std::string& name) {
@@ -78,9 +126,7 @@ SourceState Refused(int error, const BoardRoot& root, const Focus& focus) {
     return {state::kAbsent, "the kernel has no perf events",
             "needs a kernel with CONFIG_PERF_EVENTS"};
   return {state::kFailed, "perf events cannot be opened: " + std::generic_category().message(error),
-          error == EINVAL ? "lower --sample-rate to kernel.perf_event_max_sample_rate, which is " +
-                                KernelSetting(root, "perf_event_max_sample_rate")
-                          : "give --system-wide, or raise ulimit -n and -l"};
+          "raise ulimit -n and ulimit -l, or record through the system's daemon"};
 }
 
 // The others are for sockets, and for the files that are unwound through.
@@ -97,33 +143,29 @@ PerfPlan PlanSampling(const SampleSettings& settings, const Focus& focus) {
   PerfPlan plan{.cpus = ParseCpuList(TryReadAttribute(online).value_or(""))};
   if (plan.cpus.empty())
     return {{state::kAbsent, "no CPUs are listed in " + online.string(), "mount /sys there"}};
+  plan.rate = focus.sample_rate != 0 ? focus.sample_rate : settings.rate;
   int error = 0;
-  for (const bool has_kernel : {true, false}) {
-    for (const bool has_pmu : {true, false}) {
-      perf_event_attr& event = plan.event = CycleEvent(settings, focus);
-      event.exclude_kernel = !has_kernel;
-      if (!has_pmu) {
-        event.type = PERF_TYPE_SOFTWARE;
-        event.config = PERF_COUNT_SW_CPU_CLOCK;
-        event.exclude_idle = 1;
-      }
-      if (!OpenEvent(event, focus.is_system_wide() ? -1 : 0, plan.cpus.front())) {
-        error = errno;
-        continue;
-      }
-      plan.state = {state::kWorking,
-                    fmt::format("{} at {} Hz, by {}",
-                                focus.is_system_wide() ? "all threads" : "the command's threads",
-                                event.sample_freq,
-                                has_pmu ? "CPU cycles" : "the CPU clock, since there is no PMU")};
-      if (has_kernel) return plan;
-      plan.state = {
-          state::kDegraded,
-          fmt::format("{}; time in the kernel is left out, since perf_event_paranoid is {}",
-                      plan.state.reason, KernelSetting(settings.root, "perf_event_paranoid")),
-          Refused(EACCES, settings.root, focus).remedy};
-      return plan;
+  for (const Method& method : kMethods) {
+    if (method.follows_threads ? focus.is_system_wide()
+                               : !focus.is_system_wide() && !settings.commands_by_cpu)
+      continue;
+    plan.event = EventFor(method, settings.stack_bytes);
+    if (!OpenEvent(plan.event, method.follows_threads ? 0 : -1, plan.cpus.front())) {
+      error = errno;
+      continue;
     }
+    plan.state = {
+        state::kWorking,
+        fmt::format("{} at {} Hz, by {}",
+                    focus.is_system_wide() ? "all threads" : "the command's threads", plan.rate,
+                    method.has_pmu ? "CPU cycles" : "the CPU clock, since there is no PMU")};
+    if (method.has_kernel) return plan;
+    plan.state = {
+        state::kDegraded,
+        fmt::format("{}; time in the kernel is left out, since perf_event_paranoid is {}",
+                    plan.state.reason, KernelSetting(settings.root, "perf_event_paranoid")),
+        Refused(EACCES, settings.root, focus).remedy};
+    return plan;
   }
   return {Refused(error, settings.root, focus)};
 }
@@ -132,13 +174,15 @@ void PerfEvents::Unmap::operator()(perf_event_mmap_page* page) const { munmap(pa
 
 PerfEvents::PerfEvents(PerfPlan& plan, const BoardRoot& root, const Focus& focus)
     : event_(plan.event),
-      ring_bytes_(
-          std::clamp<size_t>(std::bit_ceil(event_.sample_freq * event_.sample_stack_user / 4),
-                             4 * kSmallestRing, kLargestRing)),
-      rings_(plan.cpus.size()) {
+      rate_(plan.rate),
+      ring_bytes_(std::clamp<size_t>(std::bit_ceil(rate_ * event_.sample_stack_user / 4),
+                                     4 * kSmallestRing, kLargestRing)) {
   event_.disabled = 0;
+  std::optional<uint64_t> measured;
+  for (const int cpu : plan.cpus)
+    rings_.push_back({cpu, UnitsPerSecond(event_, root, cpu, measured) / rate_});
   std::vector<pid_t> threads;
-  if (focus.is_system_wide()) {
+  if (!plan.follows_threads()) {
     threads.push_back(-1);
   } else {
     for (const LiveProcess& process : ListProcesses(root, focus)) {
@@ -150,7 +194,7 @@ PerfEvents::PerfEvents(PerfPlan& plan, const BoardRoot& root, const Focus& focus
   for (const pid_t tid : threads) {
     int failure = 0;
     for (size_t index = 0; index < rings_.size() && failure == 0; ++index)
-      failure = Attach(tid, plan.cpus[index], rings_[index]);
+      failure = Attach(tid, rings_[index]);
     if (failure == 0 || failure == ESRCH) continue;
     error = failure;
     ++missed;
@@ -165,9 +209,10 @@ PerfEvents::PerfEvents(PerfPlan& plan, const BoardRoot& root, const Focus& focus
                                  refusal.remedy};
 }
 
-int PerfEvents::Attach(pid_t tid, int cpu, Ring& ring) {
+int PerfEvents::Attach(pid_t tid, Ring& ring) {
+  event_.sample_period = ring.period;
   if (events_.size() >= DescriptorsForEvents()) return EMFILE;
-  UniqueFd event = OpenEvent(event_, tid, cpu);
+  UniqueFd event = OpenEvent(event_, tid, ring.cpu);
   if (!event || (ring.page && ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner) != 0))
     return errno;
   while (!ring.page) {
@@ -189,7 +234,7 @@ int PerfEvents::Attach(pid_t tid, int cpu, Ring& ring) {
 Nanos PerfEvents::patience() const {
   const Nanos until_full =
       Nanos(1s) * static_cast<int64_t>(ring_bytes_ / (event_.sample_stack_user + kSampleOverhead)) /
-      event_.sample_freq;
+      rate_;
   return std::min<Nanos>(until_full / 4, 50ms);
 }
 
@@ -224,8 +269,6 @@ void PerfEvents::ReadRing(Ring& ring, const OnRecord& on_record, const OnLoss& o
     if (header.type == PERF_RECORD_LOST) {
       on_loss({before, ring.latest, LostCount(record), kOverflow});
     } else if (header.type == PERF_RECORD_THROTTLE) {
-      // It lasts until the next tick, and at a low rate only ends a burst that is thinned anyway.
-      if (event_.sample_freq <= kSlowestTick) continue;
       on_loss({ring.latest, ring.latest, std::nullopt,
                "the kernel throttled sampling; lower --sample-rate"});
     } else {

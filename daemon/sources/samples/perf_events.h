@@ -14,6 +14,7 @@ struct SampleSettings {
   BoardRoot root;
   uint32_t rate;
   uint32_t stack_bytes;
+  bool commands_by_cpu;  // Sample whole CPUs and keep the command's share, where that is allowed.
 };
 
 // How this machine lets the daemon sample, as found by trying.
@@ -21,6 +22,9 @@ struct PerfPlan {
   SourceState state;
   perf_event_attr event{};
   std::vector<int> cpus;
+  uint32_t rate = 0;
+
+  bool follows_threads() const { return event.inherit; }
 };
 
 // Samples nothing.
@@ -45,6 +49,8 @@ class PerfEvents {
     void operator()(perf_event_mmap_page* page) const;
   };
   struct Ring {
+    int cpu;
+    uint64_t period;
     int owner = -1;
     std::unique_ptr<perf_event_mmap_page, Unmap> page;
     RawTime latest = RawClock::Now();
@@ -52,10 +58,11 @@ class PerfEvents {
   };
 
   // Returns the errno, or 0.
-  int Attach(pid_t tid, int cpu, Ring& ring);
+  int Attach(pid_t tid, Ring& ring);
   void ReadRing(Ring& ring, const OnRecord& on_record, const OnLoss& on_loss) const;
 
   perf_event_attr event_;
+  const uint32_t rate_;
   size_t ring_bytes_;
   std::vector<UniqueFd> events_;
   std::vector<Ring> rings_;

@@ -15,7 +15,7 @@ namespace {
 
 // With their names, they must fit in one packet to the unwinder.
 constexpr size_t kMostMappings = 1500;
-constexpr size_t kLongestName = 64;
+constexpr size_t kLongestName = 48;
 constexpr size_t kAncestorsKept = 4;
 
 std::string ModuleName(const PerfMapping& mapping) {
@@ -50,6 +50,7 @@ fs::path SampledProcesses::FolderOf(Pid pid) const {
 }
 
 void SampledProcesses::ReadFromProc(const LiveProcess& live) {
+  TaskOf(live.pid, static_cast<Tid>(live.pid));
   for (const Tid tid : live.threads) TaskOf(live.pid, tid);
   std::ifstream maps(FolderOf(live.pid) / "maps");
   for (std::string line; std::getline(maps, line);) {
@@ -69,15 +70,19 @@ Task SampledProcesses::TaskOf(Pid pid, Tid tid) {
 }
 
 void SampledProcesses::Follow(std::string_view record) {
-  switch (HeaderOf(record).type) {
+  // Each of these begins with a pid, and a fork's parent follows it.
+  const PerfTask task = ParseTask(record);
+  const uint32_t type = HeaderOf(record).type;
+  if (!IsFollowed(type == PERF_RECORD_FORK ? task.parent_pid : task.pid)) return;
+  switch (type) {
     case PERF_RECORD_MMAP2:
       return Map(ParseMapping(record));
     case PERF_RECORD_FORK:
-      return Fork(ParseTask(record));
+      return Fork(task);
     case PERF_RECORD_COMM:
       return Rename(ParseName(record));
     case PERF_RECORD_EXIT:
-      return endings_.push_back({TimeOf(record), ParseTask(record).pid, ParseTask(record).tid});
+      return endings_.push_back({TimeOf(record), task.pid, task.tid});
     default:
       return;
   }
@@ -125,9 +130,10 @@ std::vector<std::pair<Task, RawTime>> SampledProcesses::ForgetEnded(RawTime befo
   std::vector<std::pair<Task, RawTime>> escaped;
   for (; !endings_.empty() && endings_.front().time < before; endings_.pop_front()) {
     const auto [time, pid, tid] = endings_.front();
-    Process& process = processes_[pid];
-    process.threads.erase(tid);
-    if (!process.threads.empty()) continue;
+    const auto process = processes_.find(pid);
+    if (process == processes_.end()) continue;
+    process->second.threads.erase(tid);
+    if (!process->second.threads.empty()) continue;
     // One that is still exiting has no memory left.
     const std::string status = TryReadAttribute(FolderOf(pid) / "status").value_or("");
     if (!StatusField(status, "VmSize:").empty())

@@ -21,7 +21,11 @@ using AddressSpace = std::shared_ptr<const std::vector<CodeMapping>>;
 // The names and code of each process, as of the latest record. Records must come in order of time.
 class SampledProcesses {
  public:
-  SampledProcesses(BoardRoot root, MappedFiles& files) : root_(std::move(root)), files_(files) {}
+  // Unless it `takes_all`, it follows only those that it has read, and their descendants.
+  SampledProcesses(BoardRoot root, MappedFiles& files, bool takes_all)
+      : root_(std::move(root)), files_(files), takes_all_(takes_all) {}
+
+  bool IsFollowed(Pid pid) const { return takes_all_ || processes_.contains(pid); }
 
   // For one that was there before sampling began, or whose records may have been lost.
   void ReadFromProc(const LiveProcess& live);
@@ -52,6 +56,7 @@ class SampledProcesses {
 
   const BoardRoot root_;
   MappedFiles& files_;
+  const bool takes_all_;
   std::unordered_map<Pid, Process> processes_;
   std::deque<Ending> endings_;  // A thread is sampled a little beyond its exit record.
 };

@@ -28,8 +28,7 @@ Sampler::Sampler(const BoardRoot& root, const Focus& focus, PerfPlan& plan,
                  const fs::path& unwinder)
     : root_(root),
       focus_(focus),
-      period_(Nanos(1s) / plan.event.sample_freq),
-      counts_cycles_(plan.event.type == PERF_TYPE_HARDWARE),
+      follows_threads_(plan.follows_threads()),
       events_(plan, root, focus),
       unwinder_(unwinder, root / "proc/kallsyms") {}
 
@@ -87,24 +86,26 @@ void Sampler::ReadKernel() {
 }
 
 void Sampler::Take(const std::string& record) {
-  if (HeaderOf(record).type != PERF_RECORD_SAMPLE) return processes_.Follow(record);
+  const uint32_t type = HeaderOf(record).type;
+  if (follows_threads_ && type == PERF_RECORD_FORK) unsampled_.insert(ParseTask(record).tid);
+  if (type == PERF_RECORD_EXIT) fresh_.ended_unsampled += unsampled_.erase(ParseTask(record).tid);
+  if (type != PERF_RECORD_SAMPLE) return processes_.Follow(record);
   PerfSample sample = ParseSample(record);
   // The idle loop, or a thread so far gone that it has no id.
   if (sample.pid <= Pid::kUnknown || sample.tid <= Tid::kUnknown) return;
-  // While the kernel looks for the number of cycles that gives the rate, samples come in bursts.
-  RawTime& latest = sampled_at_[sample.cpu];
-  if (counts_cycles_ && sample.time - latest < period_ / 2) return;
-  latest = sample.time;
+  if (!processes_.IsFollowed(sample.pid)) return;
+  unsampled_.erase(sample.tid);
+  const RawTime time = sample.time;
   Task task = processes_.TaskOf(sample.pid, sample.tid);
   AddressSpace space = processes_.SpaceOf(sample.pid);
   if (unwinder_.Add(std::move(task), std::move(sample), std::move(space))) return;
   fresh_.gaps.push_back(
-      {latest, latest, 1, "samples came faster than they were unwound; lower --sample-rate"});
+      {time, time, 1, "samples came faster than they were unwound; lower --sample-rate"});
 }
 
 void Sampler::Tidy(RawTime now) {
   for (const auto& [task, since] : processes_.ForgetEnded(read_until_ - kAfterlife)) {
-    if (focus_.is_system_wide()) continue;
+    if (!follows_threads_) continue;
     fresh_.gaps.push_back({since, now, std::nullopt,
                            fmt::format("the kernel stopped sampling {} for good when it gained "
                                        "privileges; give --sudo or --system-wide",
@@ -125,6 +126,7 @@ void Sampler::Publish() {
   const std::lock_guard lock(mutex_);
   MoveAll(fresh_.samples, output_.samples);
   MoveAll(fresh_.gaps, output_.gaps);
+  output_.ended_unsampled += std::exchange(fresh_.ended_unsampled, 0);
   output_.complete_until = unwinder_.waiting_since().value_or(read_until_);
 }
 

@@ -13,6 +13,7 @@ struct SamplerOutput {
   std::vector<StackSample> samples;
   std::vector<Gap> gaps;
   RawTime complete_until;
+  uint64_t ended_unsampled = 0;
   std::optional<std::string> failure;
 };
 
@@ -37,15 +38,14 @@ class Sampler {
 
   const BoardRoot root_;
   const Focus focus_;
-  const Nanos period_;
-  const bool counts_cycles_;
+  const bool follows_threads_;
   PerfEvents events_;
   MappedFiles files_{root_};
-  SampledProcesses processes_{root_, files_};
+  SampledProcesses processes_{root_, files_, focus_.is_system_wide() || follows_threads_};
   UnwinderLink unwinder_;
 
   std::vector<std::pair<RawTime, std::string>> held_;
-  std::unordered_map<uint32_t, RawTime> sampled_at_;  // By CPU.
+  std::unordered_set<Tid> unsampled_;  // Threads that began while it follows threads.
   RawTime read_until_ = RawClock::Now();
   RawTime tidied_at_ = read_until_;
   RawTime surveyed_at_;

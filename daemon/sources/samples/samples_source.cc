@@ -11,6 +11,8 @@ namespace tegraprof {
 namespace {
 
 constexpr int kReaderNiceness = -15;
+// Any script starts a few.
+constexpr uint64_t kManyShortThreads = 50;
 
 }  // namespace
 
@@ -26,6 +28,7 @@ void SamplesSource::Start(EventSink& sink) {
   if (plan.state.delivers())
     sampler_ = std::make_shared<Sampler>(settings_.root, focus_, plan, unwinder_);
   state_ = plan.state;
+  ended_unsampled_ = 0;
   if (!state_.delivers()) return sampler_.reset();
   std::thread([sampler = sampler_] {
     sigset_t all{};
@@ -60,6 +63,14 @@ void SamplesSource::Poll() {
   }
   for (const Gap& gap : output.gaps) sink_->AddGap(gap);
   complete_until_ = output.complete_until;
+  const bool were_few = ended_unsampled_ < kManyShortThreads;
+  if ((ended_unsampled_ += output.ended_unsampled) >= kManyShortThreads && were_few) {
+    state_ = {state::kDegraded,
+              state_.reason +
+                  "; many threads or processes ended before their first sample, so short ones are "
+                  "under-counted",
+              "raise --sample-rate, give --system-wide, or record through the system's daemon"};
+  }
   if (output.failure) throw std::runtime_error(*output.failure);
 }
 

@@ -35,6 +35,7 @@ class SamplesSource final : public Source {
   SourceState state_;
   std::shared_ptr<Sampler> sampler_;  // Shared with its thread.
   RawTime complete_until_;
+  uint64_t ended_unsampled_ = 0;
 };
 
 }  // namespace tegraprof

@@ -23,8 +23,12 @@ constexpr int kMostFailures = 5;
 bool UnwinderLink::Add(Task task, PerfSample sample, AddressSpace space) {
   if (waiting_bytes_ > kMostWaitingBytes) return false;
   if (waiting_.empty()) heard_at_ = RawClock::Now();
-  waiting_bytes_ += kWaitingOverhead + sample.state.stack().size();
-  waiting_.push_back({{std::move(task), sample.time, sample.cpu}, {}, std::move(space)});
+  // If only its process shares the space, this sample may be what keeps it.
+  const size_t mappings = space.use_count() <= 2 ? space->size() : 0;
+  const size_t bytes =
+      kWaitingOverhead + sample.state.stack().size() + 2 * mappings * sizeof(CodeMapping);
+  waiting_bytes_ += bytes;
+  waiting_.push_back({{std::move(task), sample.time, sample.cpu}, {}, std::move(space), bytes});
   *waiting_.back().request.mutable_sample() = std::move(sample.state);
   return true;
 }
@@ -77,7 +81,7 @@ bool UnwinderLink::Send(const unwinding::Request& request, int descriptor) {
 }
 
 bool UnwinderLink::SendNext() {
-  auto& [sample, request, space] = waiting_[sent_];
+  auto& [sample, request, space, bytes] = waiting_[sent_];
   const bool reads_files = !harmful_.contains(sample.task.pid);
   for (const CodeMapping& code : *space) {
     if (!code.file || !reads_files || open_files_.contains(code.file->id)) continue;
@@ -113,7 +117,7 @@ bool UnwinderLink::Receive(std::vector<StackSample>& unwound) {
     Waiting& oldest = waiting_.front();
     if (!oldest.sample.stack.ParseFromArray(answer, static_cast<int>(size))) return false;
     unwound.push_back(std::move(oldest.sample));
-    waiting_bytes_ -= kWaitingOverhead + oldest.request.sample().stack().size();
+    waiting_bytes_ -= oldest.bytes;
     waiting_.pop_front();
     --sent_;
     heard_at_ = RawClock::Now();

@@ -37,6 +37,7 @@ class UnwinderLink {
     StackSample sample;
     unwinding::Request request;
     AddressSpace space;
+    size_t bytes;
   };
 
   void Launch();
