@@ -36,9 +36,8 @@ def check_jobs(report, truth):
     spans = {(span.track.split("/")[0], span.args["job"]): span for span in job_spans(report)}
     assert truth and len(spans) == len(job_spans(report))
     assert Counter(spans.keys()) == Counter((job.engine, job.job_id) for job in truth)
-    submits = {
-        (mark.track, mark.args["job"]): mark for mark in report.rows("instants") if "job" in mark.args
-    }
+    marks = [mark for mark in report.rows("instants") if "job" in mark.args]
+    submits = {(mark.track, mark.args["job"]): mark for mark in marks}
     by_serial = {job.serial: (job, spans[job.engine, job.job_id]) for job in truth}
     expected_flows = set()
     for job, span in by_serial.values():

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from harness.programs import BIN, PATIENCE, REPO, run, wait_until
 from harness.proxy import Proxy
 from harness.report import Report

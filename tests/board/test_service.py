@@ -36,7 +36,6 @@ def test_as_shipped_it_listens_on_ipv4_and_ipv6_and_with_insecure_on_loopback_on
 
 def test_the_sandbox_is_rated_4_or_better(board):
     text = board.sh("systemd-analyze security tegraprofd")
-    print(text)
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", text)[1]) <= 4.0
 
 

@@ -178,7 +178,8 @@ def test_frames_begin_at_the_demuxer_of_a_pushed_byte_stream(profile, tmp_path):
 
 def test_a_frame_that_reaches_its_sink_in_many_packets_counts_once(profile):
     report = profile(
-        f"videotestsrc num-buffers=10 pattern=snow ! {VIDEO},format=I420 ! jpegenc ! rtpjpegpay ! fakesink"
+        f"videotestsrc num-buffers=10 pattern=snow ! {VIDEO},format=I420"
+        " ! jpegenc ! rtpjpegpay ! fakesink"
     )
     assert report.elements()["fakesink0"].buffers > 20
     assert streams(report) == {("videotestsrc0", "fakesink0"): 10}
