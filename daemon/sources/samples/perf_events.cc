@@ -23,6 +23,7 @@ using namespace std::chrono_literals;
 constexpr char kOverflow[] =
     "the kernel's sample buffer overflowed; lower --sample-rate or sample_stack_size";
 constexpr uint64_t kNsPerSecond = 1'000'000'000;
+constexpr uint32_t kSlowestTick = 100;
 constexpr uint64_t kSlowestClock = 100'000'000;
 constexpr size_t kSmallestRing = 128 << 10;
 constexpr size_t kLargestRing = 4 << 20;
@@ -269,6 +270,8 @@ void PerfEvents::ReadRing(Ring& ring, const OnRecord& on_record, const OnLoss& o
     if (header.type == PERF_RECORD_LOST) {
       on_loss({before, ring.latest, LostCount(record), kOverflow});
     } else if (header.type == PERF_RECORD_THROTTLE) {
+      // It lasts until the next tick, which at a low rate comes before the next sample.
+      if (rate_ <= kSlowestTick) continue;
       on_loss({ring.latest, ring.latest, std::nullopt,
                "the kernel throttled sampling; lower --sample-rate"});
     } else {
