@@ -13,7 +13,7 @@ constexpr uint64_t kLongestFunction = 64 << 10;
 
 }  // namespace
 
-// "ffffffff81000000 T name\t[module]"
+// "ffffffff81000000 T name\t[module]\n"
 void KernelSymbols::AddLine(std::string_view line) {
   uint64_t address = 0;
   line.remove_prefix(std::from_chars(line.data(), line.data() + line.size(), address, 16).ptr -
@@ -23,14 +23,14 @@ void KernelSymbols::AddLine(std::string_view line) {
     return;
   line.remove_prefix(3);
   functions_.emplace_back(address, names_.size());
-  names_.append(line.substr(0, line.find_first_of("\t\n"))).push_back('\0');
+  names_.append(line.substr(0, std::min(line.find('\t'), line.size() - 1))).push_back('\0');
 }
 
 void KernelSymbols::Read() {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(fdopen(unread_.Release(), "r"), &std::fclose);
   char line[1024];
   while (file && std::fgets(line, sizeof line, file.get())) AddLine(line);
-  std::stable_sort(functions_.begin(), functions_.end());
+  std::sort(functions_.begin(), functions_.end());
 }
 
 std::string_view KernelSymbols::At(uint64_t address) {

@@ -66,10 +66,9 @@ Module* Unwinder::ModuleOf(uint32_t file) {
 }
 
 std::optional<CodePlace> Unwinder::Find(const unwinding::Sample& sample, uint64_t address) {
-  const auto mapping =
-      std::partition_point(sample.mappings().begin(), sample.mappings().end(),
-                           [&](const auto& each) { return each.end() <= address; });
-  if (mapping == sample.mappings().end() || address < mapping->start()) return std::nullopt;
+  const auto mapping = std::partition_point(
+      mappings_.begin(), mappings_.end(), [&](const auto& each) { return each.end() <= address; });
+  if (mapping == mappings_.end() || address < mapping->start()) return std::nullopt;
   const uint64_t offset = address - mapping->start() + mapping->offset();
   Module* module =
       mapping->name() == kVdso && !sample.is_32_bit() ? vdso_.get() : ModuleOf(mapping->file());
@@ -92,6 +91,7 @@ Walk Unwinder::WalkUserStack(const unwinding::Sample& sample) {
 }
 
 unwinding::Stack Unwinder::Unwind(const unwinding::Sample& sample) {
+  if (!sample.has_last_mappings()) mappings_ = sample.mappings();
   std::vector<StackFrame> frames;
   for (const uint64_t address : sample.kernel()) {
     // An address would tell where the kernel lies, so an unknown frame does not give it.

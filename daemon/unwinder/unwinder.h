@@ -28,6 +28,7 @@ class Unwinder {
   unwinding::Stack Unwind(const unwinding::Sample& sample);
 
   std::unordered_map<uint32_t, File> files_;
+  google::protobuf::RepeatedPtrField<unwinding::Mapping> mappings_;
   KernelSymbols kernel_;
   std::string vdso_image_;
   std::unique_ptr<Module> vdso_;

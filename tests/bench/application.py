@@ -14,6 +14,8 @@ from harness.programs import BIN, THREAD_WORKLOAD, run
 BUFFERS = 10_000
 CHAIN = f"fakesrc num-buffers={BUFFERS} ! {'identity ! ' * 4}fakesink"
 SAMPLED_MS = 10_000
+# In each round, since a difference of 2 % needs more runs than the others.
+TRANSCODES = 12
 TRACEFS = Path("/sys/kernel/tracing")
 PERF = ["perf", "record", "--quiet", "--call-graph", "dwarf", "--freq", "99", "--output"]
 
@@ -52,6 +54,7 @@ class ApplicationRound:
         self.folder = folder
         self.figures = figures
         self.env = os.environ | {"TEGRAPROF_RUNTIME_DIR": str(folder / "no-daemon")}
+        self.sources = []
         self.movie = folder / "in.mp4"
         source = "videotestsrc num-buffers=300 pattern=ball ! video/x-raw,width=1280,height=720"
         run(*launch(f"{source},format=I420 ! x264enc ! qtmux ! filesink location={self.movie}"))
@@ -79,19 +82,21 @@ class ApplicationRound:
             self.note("buffer, tegraprof (+us)", added / BUFFERS * 1e6)
 
     def transcode(self):
-        """Between two plain runs, since a machine's speed drifts."""
+        """Each between two plain runs, since a machine's speed drifts."""
         command = timed_launch(
             f"filesrc location={self.movie} ! qtdemux ! h264parse ! avdec_h264 ! x264enc ! qtmux"
             f" ! filesink location={self.folder / 'out.mp4'}"
         )
         before = playing_seconds(run(*command).stdout)
-        ours = self.capture(command)
-        after = playing_seconds(run(*command).stdout)
-        self.note("transcode, plain again (% slower)", (after / before - 1) * 100)
-        if ours:
-            slower = playing_seconds(ours[0]) / ((before + after) / 2) - 1
-            self.note("transcode, tegraprof (% slower)", slower * 100)
-            self.sources = ours[1]
+        for _ in range(TRANSCODES):
+            ours = self.capture(command)
+            after = playing_seconds(run(*command).stdout)
+            self.note("transcode, plain again (% slower)", (after / before - 1) * 100)
+            if ours:
+                slower = playing_seconds(ours[0]) / ((before + after) / 2) - 1
+                self.note("transcode, tegraprof (% slower)", slower * 100)
+                self.sources = ours[1]
+            before = after
 
     def sampling(self):
         """All CPU time beyond the program's own, from the tool's start to its exit."""
@@ -108,13 +113,10 @@ class ApplicationRound:
 
 def measure_application(folder, rounds, figures):
     this = ApplicationRound(folder, figures)
-    this.sources = []
     for _ in range(rounds):
         this.tracer()
         this.sampling()
-        # A difference of 2 % needs more runs than the others.
-        for _ in range(3):
-            this.transcode()
+        this.transcode()
     print("the transcode's sources:", ", ".join(this.sources))
 
 

@@ -23,8 +23,8 @@ constexpr int kMostFailures = 5;
 bool UnwinderLink::Add(Task task, PerfSample sample, AddressSpace space) {
   if (waiting_bytes_ > kMostWaitingBytes) return false;
   if (waiting_.empty()) heard_at_ = RawClock::Now();
-  // If only its process shares the space, this sample may be what keeps it.
-  const size_t mappings = space.use_count() <= 2 ? space->size() : 0;
+  // This sample may be all that keeps its space.
+  const size_t mappings = waiting_.empty() || waiting_.back().space != space ? space->size() : 0;
   const size_t bytes =
       kWaitingOverhead + sample.state.stack().size() + 2 * mappings * sizeof(CodeMapping);
   waiting_bytes_ += bytes;
@@ -63,6 +63,7 @@ void UnwinderLink::Dismiss() {
   if (process_) process_->Signal(SIGKILL);
   process_.reset();
   open_files_.clear();
+  last_sent_.reset();
   sent_ = 0;
 }
 
@@ -80,28 +81,37 @@ bool UnwinderLink::Send(const unwinding::Request& request, int descriptor) {
   return SendPacket(socket_.get(), packet_, descriptor);
 }
 
-bool UnwinderLink::SendNext() {
-  auto& [sample, request, space, bytes] = waiting_[sent_];
-  const bool reads_files = !harmful_.contains(sample.task.pid);
+// Sends the files that the unwinder lacks, and lists the mappings.
+bool UnwinderLink::Describe(const AddressSpace& space, bool with_files, unwinding::Sample& sample) {
   for (const CodeMapping& code : *space) {
-    if (!code.file || !reads_files || open_files_.contains(code.file->id)) continue;
-    unwinding::Request opening;
-    opening.set_open_file(code.file->id);
-    if (!Send(opening, code.file->descriptor.get())) return false;
-    open_files_.insert(code.file->id);
-  }
-  for (const CodeMapping& code : *space) {
-    unwinding::Mapping& mapping = *request.mutable_sample()->add_mappings();
+    const uint32_t file = code.file && with_files ? code.file->id : 0;
+    if (file != 0 && !open_files_.contains(file)) {
+      unwinding::Request opening;
+      opening.set_open_file(file);
+      if (!Send(opening, code.file->descriptor.get())) return false;
+      open_files_.insert(file);
+    }
+    unwinding::Mapping& mapping = *sample.add_mappings();
     mapping.set_start(code.start);
     mapping.set_end(code.end);
     mapping.set_offset(code.offset);
-    mapping.set_file(code.file && reads_files ? code.file->id : 0);
+    mapping.set_file(file);
     mapping.set_name(code.name);
   }
+  return true;
+}
+
+bool UnwinderLink::SendNext() {
+  auto& [sample, request, space, bytes] = waiting_[sent_];
+  unwinding::Sample& state = *request.mutable_sample();
+  const bool is_harmful = harmful_.contains(sample.task.pid);
+  state.set_has_last_mappings(space == last_sent_ && !is_harmful);
   *request.mutable_close_files() = {files_to_close_.begin(), files_to_close_.end()};
-  const bool is_sent = Send(request);
-  request.mutable_sample()->mutable_mappings()->DeleteSubrange(0, request.sample().mappings_size());
+  const bool is_sent =
+      (state.has_last_mappings() || Describe(space, !is_harmful, state)) && Send(request);
+  state.mutable_mappings()->DeleteSubrange(0, state.mappings_size());
   if (!is_sent) return false;
+  last_sent_ = is_harmful ? nullptr : space;
   files_to_close_.clear();
   ++sent_;
   return true;

@@ -44,6 +44,7 @@ class UnwinderLink {
   void Dismiss();
   void Replace();
   bool Send(const unwinding::Request& request, int descriptor = -1);
+  bool Describe(const AddressSpace& space, bool with_files, unwinding::Sample& sample);
   bool SendNext();
   // False if the unwinder has gone.
   bool Receive(std::vector<StackSample>& unwound);
@@ -58,6 +59,7 @@ class UnwinderLink {
   std::deque<Waiting> waiting_;
   size_t sent_ = 0;
   size_t waiting_bytes_ = 0;
+  AddressSpace last_sent_;
   std::unordered_set<uint32_t> open_files_;
   std::vector<uint32_t> files_to_close_;
   std::set<Pid> harmful_;  // Their files are not read again.
