@@ -109,11 +109,12 @@ std::string FunctionsText(const SampleSummary& samples) {
   Rows rows{{TopTitle("Functions", kTopRows, leaves), "Samples", "Self", "With callees"}};
   for (size_t index = 0; index < std::min(kTopRows, leaves); ++index) {
     const FunctionSummary& function = samples.functions[index];
-    std::string module =
+    const std::string module =
         function.module.starts_with('[') ? function.module : '(' + function.module + ')';
-    module = function.is_resolved && function.name != function.module ? "  " + module : "";
-    rows.push_back({"  " + function.name + module, CountCell(function.self), share(function.self),
-                    share(function.total)});
+
+    const bool names_module = !function.is_resolved || function.name == function.module;
+    rows.push_back({fmt::format("  {}  {}", function.name, names_module ? "" : module),
+                    CountCell(function.self), share(function.self), share(function.total)});
   }
   return TableIfAny(rows);
 }

@@ -98,7 +98,7 @@ void DaemonLink::Connect() {
   if (pool_) pool_->header.control = PublishedControl();
   if (pool_ && !is_first_try) pool_->header.offline_until = ToNs(RawClock::Now());
   // With no descriptor the message still tells the daemon that this process cannot be recorded.
-  if (!SendPacket(socket_.Get(), {"", 1}, memory_.Get())) Disconnect();
+  if (!SendPacket(socket_.Get(), "p", memory_.Get())) Disconnect();
 }
 
 void DaemonLink::RingDoorbell() {
