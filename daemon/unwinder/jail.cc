@@ -74,6 +74,10 @@ void EnterJail() {
   filter.RefuseUnless(kArchitecture);
   filter.Load(offsetof(seccomp_data, nr));
   for (const uint32_t call : kAllowedCalls) filter.AllowIf(call);
+#if defined(__SANITIZE_ADDRESS__)
+  // The sanitizers probe memory through a pipe, and must be able to report.
+  for (const uint32_t call : {SYS_pipe2, SYS_write, SYS_getpid}) filter.AllowIf(call);
+#endif
   filter.RefuseUnless(SYS_fcntl);
   filter.Load(offsetof(seccomp_data, args[1]));
   filter.AllowIf(F_GETFD);

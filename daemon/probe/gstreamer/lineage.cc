@@ -133,6 +133,9 @@ std::optional<Arrival> WorkerLineage::MatchBatch(std::span<const BatchSlot> slot
 }
 
 void QueueLineage::Add(Arrival arrival) {
+  const bool is_same_list = !arrivals_.empty() && arrivals_.back().stamp == arrival.stamp;
+  in_this_push_ = is_same_list ? in_this_push_ + 1 : 1;
+  largest_push_ = std::max(largest_push_, in_this_push_);
   if (arrivals_.size() == kMostInQueue) {
     arrivals_.pop_front();
     ++forgotten_;
@@ -160,10 +163,10 @@ void QueueLineage::Finish() {
   arrivals_.clear();
 }
 
-uint64_t QueueLineage::TakeDropped(size_t level) {
-  // One may have left the queue, and not yet have been pushed.
+uint64_t QueueLineage::TakeDropped(std::optional<size_t> level) {
+  // One push may have left the queue, and not yet have been pushed.
   const size_t unaccounted = forgotten_ + arrivals_.size();
-  const size_t missing = unaccounted - std::min(unaccounted, level + 1);
+  const size_t missing = level ? unaccounted - std::min(unaccounted, *level + largest_push_) : 0;
   const uint64_t certain = std::max(reported_, passed_over_ + missing);
   return certain - std::exchange(reported_, certain);
 }

@@ -69,14 +69,17 @@ class QueueLineage {
   // The end of the stream has left, so what has not is dropped.
   void Finish();
 
-  // The drops that have become certain since the last call, given how many buffers it holds.
-  uint64_t TakeDropped(size_t level);
+  // The drops that have become certain since the last call. Only the thread that fills the queue
+  // may give its `level`, since no other knows that nothing has been added since it was read.
+  uint64_t TakeDropped(std::optional<size_t> level);
 
  private:
   std::deque<Arrival> arrivals_;
   uint64_t forgotten_ = 0;  // Older than those, and either still in the queue or dropped.
   uint64_t passed_over_ = 0;
   uint64_t reported_ = 0;
+  size_t in_this_push_ = 0;
+  size_t largest_push_ = 1;
 };
 
 }  // namespace tegraprof::probe

@@ -177,7 +177,7 @@ void PipelineTracer::BeginPush(GstPad* pad, GstBuffer* buffer) {
   Begin(pad, Transfer::kPush, true, [&](Entering& call) {
     ReadSegment(pad, call.segment);
     Follow(call, buffer);
-    call.record.caller_queue = QueueStateOf(call.route.caller);
+    call.record.caller_queue = QueueStateOf(call.route.caller, QueueMoment::kEmptied);
   });
 }
 
@@ -186,7 +186,7 @@ void PipelineTracer::BeginPush(GstPad* pad, GstBufferList* list) {
     ReadSegment(pad, call.segment);
     for (guint index = 0; index < gst_buffer_list_length(list); ++index)
       Follow(call, gst_buffer_list_get(list, index));
-    call.record.caller_queue = QueueStateOf(call.route.caller);
+    call.record.caller_queue = QueueStateOf(call.route.caller, QueueMoment::kEmptied);
   });
 }
 
@@ -200,7 +200,7 @@ void PipelineTracer::BeginEvent(GstPad* pad, GstEvent* event) {
   Begin(pad, Transfer::kEvent, GST_PAD_IS_SRC(pad) && GST_EVENT_IS_SERIALIZED(event),
         [&](Entering& call) {
           if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
-            call.record.caller_queue = QueueStateOf(call.route.caller, true);
+            call.record.caller_queue = QueueStateOf(call.route.caller, QueueMoment::kFinished);
           if (GST_EVENT_TYPE(event) != GST_EVENT_FLUSH_STOP) return;
           const Port& flushed = call.route.callee;
           const auto lock = Lock(*flushed.state);
@@ -269,7 +269,8 @@ void PipelineTracer::Arrive(Entering& call, const BufferMarks& marks, Origins or
                 : state.worker.Add(std::move(arrival));
 }
 
-pool::QueueState PipelineTracer::QueueStateOf(const Port& port, bool is_finished) {
+pool::QueueState PipelineTracer::QueueStateOf(const Port& port, QueueMoment moment) {
+  const bool is_finished = moment == QueueMoment::kFinished;
   if (!port.gauge) return {};
   pool::QueueState queue{is_finished ? 0 : port.gauge->Level(), port.lane};
   if (queue.buffers < 0) return queue;
@@ -277,7 +278,8 @@ pool::QueueState PipelineTracer::QueueStateOf(const Port& port, bool is_finished
     const auto lock = Lock(*port.state);
     QueueLineage& lineage = port.state->queues[port.lane];
     if (is_finished) lineage.Finish();
-    queue.newly_dropped = lineage.TakeDropped(queue.buffers);
+    queue.newly_dropped = lineage.TakeDropped(
+        moment == QueueMoment::kFilled ? std::optional<size_t>(queue.buffers) : std::nullopt);
   }
   // Other queues lose buffers only when the pipeline stops.
   if (queue.newly_dropped > 0 && !port.gauge->IsLeaky()) queue.newly_dropped = 0;
@@ -297,7 +299,7 @@ void PipelineTracer::End(GstPad* pad, Transfer transfer, GstBuffer* pulled) {
 
   const Port& callee = call.route->callee;
   pool::ElementLeave record{thread.cpu.Read(), pulled ? gst_buffer_get_size(pulled) : 0};
-  if (transfer == Transfer::kPush) record.callee_queue = QueueStateOf(callee);
+  if (transfer == Transfer::kPush) record.callee_queue = QueueStateOf(callee, QueueMoment::kFilled);
   hooks_.end(RecordType::kElementLeave, call.id, stamp, BytesOf(record));
   for (const Origin& frame : call.frames) {
     const pool::FrameDone done{frame.born, frame.pts,

@@ -35,7 +35,8 @@ class PipelineTracer {
   void Follow(Entering& call, GstBuffer* buffer);
   Origins Depart(Entering& call, GstBuffer* buffer, const BufferMarks& marks);
   void Arrive(Entering& call, const BufferMarks& marks, Origins origins);
-  pool::QueueState QueueStateOf(const Port& port, bool is_finished = false);
+  enum class QueueMoment { kFilled, kEmptied, kFinished };
+  pool::QueueState QueueStateOf(const Port& port, QueueMoment moment);
   std::unique_lock<std::mutex> Lock(ElementState& state) const;
   std::shared_ptr<const Route> RouteOf(StreamingThread& thread, GstPad* pad,
                                        pool::Transfer transfer) const;
