@@ -106,6 +106,16 @@ def test_it_has_its_manuals_and_completion(package):
     assert {path.name for path in files_under(share / "bash-completion")} == commands
 
 
+def test_the_drop_ins_set_what_tegraprofctl_does(debs, tmp_path):
+    architecture = run("dpkg", "--print-architecture").stdout.strip()
+    run("dpkg-deb", "--extract", debs["tegraprofd", architecture], tmp_path)
+    printed = run(tmp_path / "usr/bin/tegraprofctl", "env", env={}).stdout
+    expected = set(printed.replace(str(tmp_path), "").split())
+    drop_ins = "".join(path.read_text() for path in files_under(tmp_path / "usr/share/tegraprof"))
+    found = set(re.findall(r"^Environment=(.*)", drop_ins, re.M))
+    assert found == expected - {"TEGRAPROF_RUNTIME_DIR=/run/tegraprof"}
+
+
 def test_only_the_daemons_package_has_a_service(package):
     units = [path.name for path in package.tree.rglob("*.service")]
     assert units == (["tegraprofd.service"] if package.name == "tegraprofd" else [])
