@@ -7,4 +7,4 @@ target_compile_definitions(base_command_line PUBLIC TEGRAPROF_VERSION="${PROJECT
 target_link_libraries(base_command_line PUBLIC base)
 
 add_library(base_elf STATIC elf_file.cc)
-target_link_libraries(base_elf PUBLIC base libelf ZLIB::ZLIB)
+target_link_libraries(base_elf PUBLIC base libelf)

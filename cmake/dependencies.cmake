@@ -29,6 +29,8 @@ tegraprof_import(gstreamer HEADERS gst/gst.h glib.h glibconfig.h
   LIBRARIES gstreamer-1.0 gobject-2.0 glib-2.0)
 tegraprof_import(libelf HEADERS gelf.h LIBRARIES elf)
 tegraprof_import(libdw HEADERS elfutils/libdw.h LIBRARIES dw)
+target_link_libraries(libelf INTERFACE ZLIB::ZLIB)
+target_link_libraries(libdw INTERFACE libelf)
 
 if(TEGRAPROF_COLLECTOR)
   find_package(SQLite3 REQUIRED)
