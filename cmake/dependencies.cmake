@@ -11,26 +11,19 @@ pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(traceevent REQUIRED IMPORTED_TARGET libtraceevent)
 
 # Not through pkg-config, which the packages' toolchain points at its backports alone.
-function(tegraprof_import target)
-  cmake_parse_arguments(PARSE_ARGV 1 "" "" "" "HEADERS;LIBRARIES")
-  add_library(${target} INTERFACE)
-  foreach(header ${_HEADERS})
-    string(MAKE_C_IDENTIFIER "TEGRAPROF_${header}" folder)
-    find_path(${folder} ${header} REQUIRED PATH_SUFFIXES gstreamer-1.0 glib-2.0
-      PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/glib-2.0/include)
-    target_include_directories(${target} SYSTEM INTERFACE ${${folder}})
-  endforeach()
-  foreach(library ${_LIBRARIES})
-    find_library(TEGRAPROF_LIB_${library} ${library} REQUIRED)
-    target_link_libraries(${target} INTERFACE ${TEGRAPROF_LIB_${library}})
-  endforeach()
+function(tegraprof_import target library header)
+  find_library(TEGRAPROF_${target}_LIBRARY ${library} REQUIRED)
+  find_path(TEGRAPROF_${target}_INCLUDE ${header} REQUIRED PATH_SUFFIXES gstreamer-1.0 glib-2.0
+    PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/glib-2.0/include)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${TEGRAPROF_${target}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${TEGRAPROF_${target}_INCLUDE} INTERFACE_LINK_LIBRARIES "${ARGN}")
 endfunction()
-tegraprof_import(gstreamer HEADERS gst/gst.h glib.h glibconfig.h
-  LIBRARIES gstreamer-1.0 gobject-2.0 glib-2.0)
-tegraprof_import(libelf HEADERS gelf.h LIBRARIES elf)
-tegraprof_import(libdw HEADERS elfutils/libdw.h LIBRARIES dw)
-target_link_libraries(libelf INTERFACE ZLIB::ZLIB)
-target_link_libraries(libdw INTERFACE libelf)
+tegraprof_import(glib glib-2.0 glibconfig.h)
+tegraprof_import(gobject gobject-2.0 glib-object.h glib)
+tegraprof_import(gstreamer gstreamer-1.0 gst/gst.h gobject)
+tegraprof_import(libelf elf gelf.h ZLIB::ZLIB)
+tegraprof_import(libdw dw elfutils/libdw.h libelf)
 
 if(TEGRAPROF_COLLECTOR)
   find_package(SQLite3 REQUIRED)
