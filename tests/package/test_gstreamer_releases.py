@@ -12,7 +12,8 @@ from harness.report import Report
 PATTERNS = os.environ.get("TEGRAPROF_OTHER_GSTREAMERS", "").split(":")
 PREFIXES = sorted(prefix for pattern in PATTERNS for prefix in glob.glob(pattern))
 PIPELINE = (
-    "fakesrc num-buffers=50 ! tee name=t  t. ! bin.( queue ! identity ) ! fakesink name=all"
+    "fakesrc num-buffers=50 sizetype=fixed ! tee name=t"
+    "  t. ! bin.( queue ! identity ) ! fakesink name=all"
     "  t. ! queue name=leaks leaky=downstream max-size-buffers=2 ! identity sleep-time=20000"
     " ! fakesink name=some"
 )

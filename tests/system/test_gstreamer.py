@@ -154,6 +154,17 @@ def test_a_leaky_queue_behind_a_tee_drops_what_its_sink_does_not_get(profile, le
     report.check_trace_matches_sqlite()
 
 
+def test_a_leaky_queue_counts_empty_buffers_with_no_timestamps(profile):
+    report = profile(
+        "fakesrc num-buffers=50 ! tee name=t"
+        "  t. ! queue min-threshold-buffers=100 ! fakesink async=0"
+        "  t. ! queue name=leaks leaky=downstream max-size-buffers=2 ! identity sleep-time=20000"
+        " ! fakesink name=some async=0"
+    )
+    elements = report.elements()
+    assert elements["leaks"].queue["dropped"] == 50 - elements["some"].buffers > 0
+
+
 def test_decodebin_shows_the_elements_within_it(profile, movie):
     report = profile(f"filesrc location={movie} ! decodebin ! videoconvert ! fakesink")
     elements = report.elements()

@@ -144,10 +144,16 @@ void QueueLineage::Add(Arrival arrival) {
 }
 
 std::optional<Arrival> QueueLineage::Match(const BufferMarks& output) {
-  const auto same = std::find_if(arrivals_.begin(), arrivals_.end(), [&](const Arrival& input) {
-    return input.marks.memory == output.memory && input.marks.pts == output.pts &&
-           input.marks.offset == output.offset;
-  });
+  const auto find = [&](bool by_memory) {
+    return std::find_if(arrivals_.begin(), arrivals_.end(), [&](const Arrival& input) {
+      const BufferMarks& marks = input.marks;
+      return (by_memory ? marks.memory == output.memory : marks.bytes == 0) &&
+             marks.pts == output.pts && marks.offset == output.offset;
+    });
+  };
+  auto same = find(true);
+  // After a drop the queue may copy a buffer to flag it, and an empty one has no memory to keep.
+  if (same == arrivals_.end() && output.bytes == 0 && forgotten_ == 0) same = find(false);
   if (same == arrivals_.end()) {
     if (forgotten_ > 0) --forgotten_;
     return std::nullopt;
