@@ -138,8 +138,10 @@ def test_level_0_gives_tasks_without_their_submitter(board):
 def test_a_ring_overflow_is_a_gap_with_the_kernels_count(board):
     capture = board.record()
     board.sh("systemctl kill -s STOP tegraprofd; submit-jobs flood 2000; submit-jobs pva-batch 1")
-    stats = board.sh("cat /sys/kernel/tracing/instances/*-engines/per_cpu/*/stats")
     board.sh("systemctl kill -s CONT tegraprofd")
+    # Only now, since each process that starts adds records to the full ring.
+    wait_until(lambda: capture.summary_so_far()["losses"], "the daemon has emptied it")
+    stats = board.sh("cat /sys/kernel/tracing/instances/*-engines/per_cpu/*/stats")
     report = capture.stop()
 
     overrun = sum(int(line.split()[1]) for line in stats.splitlines() if line.startswith("overrun"))

@@ -24,3 +24,32 @@ def test_format_1(tmp_path):
     counts = {view: len(report.rows(view)) for view in ("instants", "flows", "counters", "gaps")}
     assert counts == {"instants": 300, "flows": 840, "counters": 42, "gaps": 0}
     assert [(host.soc, host.l4t) for host in report.rows("hosts")] == [("tegra234", "36.4.3")]
+
+
+def test_format_1_with_elements_and_threads(tmp_path):
+    """Ten buffers with two synthetic VIC jobs each, on the virtual board."""
+    run(
+        BIN / "tegraprof-report", "export", CAPTURES / "format-1-pipeline.tgp", "--output", tmp_path
+    )
+    report = Report(tmp_path)
+    totals = report.query("SELECT role, count(*) AS n FROM spans GROUP BY role")
+    assert {row.role: row.n for row in totals} == {
+        "blocked": 107,
+        "element": 74,
+        "executing": 20,
+        "frame": 10,
+        "interrupt": 500,
+        "queued": 20,
+        "runnable": 177,
+        "running": 177,
+        "system-call": 45,
+    }
+    element = report.elements()["standinwork0"]
+    assert (element.buffers, element.caused[0]["jobs"]) == (10, 20)
+
+
+def test_format_1_with_samples(tmp_path):
+    run(BIN / "tegraprof-report", "export", CAPTURES / "format-1-samples.tgp", "--output", tmp_path)
+    stacks = Report(tmp_path).stacks()
+    split = [stack for stack in stacks if stack[0] == "_start" and "work::Split" in str(stack)]
+    assert (len(stacks), len(split)) == (24, 12)
