@@ -94,7 +94,7 @@ endforeach()
 add_executable(thread-workload thread_workload.cc)
 target_link_libraries(thread-workload PRIVATE standin_command_loop)
 # As distributions build, whatever the preset.
-target_compile_options(thread-workload PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
+target_compile_options(thread-workload PRIVATE -O2 -g0 -fomit-frame-pointer -fno-sanitize=all)
 target_link_options(thread-workload PRIVATE LINKER:--build-id)
 
 add_library(standin_cupva SHARED host_apis/cupva_and_cudla.cc)
